@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "lockstep/cli/diagnostic.h"
 #include "lockstep/cli/host_stand_in.h"
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/spec/backend.h"
 
 namespace lockstep::cli {

@@ -16,7 +16,7 @@
 #include "lockstep/fuzz/conform/examination.h"
 #include "lockstep/fuzz/conform/sequence.h"
 #include "lockstep/fuzz/conform/suite.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/spec/check.h"
 #include "lockstep/spec/files.h"
 

@@ -15,7 +15,7 @@
 #include "lockstep/fuzz/campaign/case_files.h"
 #include "lockstep/fuzz/campaign/stop_signals.h"
 #include "lockstep/fuzz/conform/hunt.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/spec/check.h"
 
 namespace lockstep::cli {

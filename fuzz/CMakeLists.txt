@@ -1,7 +1,8 @@
-lockstep_layer(fuzz agreement.cc backends.cc gpu_backends.cc inputs.cc rounding.cc wide_sums.cc)
+lockstep_layer(fuzz backends.cc gpu_backends.cc inputs.cc)
 target_link_libraries(lockstep_fuzz PUBLIC lockstep_traces lockstep::optimized lockstep::cuda
                       PRIVATE nlohmann_json::nlohmann_json)
 add_subdirectory(adapters)
+add_subdirectory(agreement)
 add_subdirectory(campaign)
 add_subdirectory(conform)
 add_subdirectory(mutants)

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "lockstep/fuzz/capabilities.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 #include "lockstep/spec/backend.h"
 
 namespace lockstep::fuzz {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lockstep/cli/report/json_text.h"
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 
 namespace lockstep::cli {
 

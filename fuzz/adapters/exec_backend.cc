@@ -12,7 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "lockstep/fuzz/adapters/protocol.h"
 #include "lockstep/fuzz/adapters/reply_time.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/threadless.h"
 
 namespace lockstep::fuzz {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "lockstep/fuzz/capabilities.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 #include "lockstep/spec/calls.h"
 #include "lockstep/spec/run.h"
 

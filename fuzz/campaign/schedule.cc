@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "lockstep/fuzz/choices.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/programs/cases.h"
 #include "lockstep/fuzz/traces/cases.h"
 

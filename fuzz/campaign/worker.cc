@@ -21,7 +21,7 @@
 #include "absl/strings/str_join.h"
 #include "lockstep/fuzz/adapters/breach.h"
 #include "lockstep/fuzz/campaign/stop_signals.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/threadless.h"
 #include "lockstep/spec/check.h"
 

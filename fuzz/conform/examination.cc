@@ -10,7 +10,7 @@
 #include "lockstep/fuzz/campaign/stop_signals.h"
 #include "lockstep/fuzz/conform/sequence.h"
 #include "lockstep/fuzz/conform/shared_client.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/spec/check.h"
 
 namespace lockstep::fuzz {

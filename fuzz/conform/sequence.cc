@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "lockstep/fuzz/campaign/case_files.h"
 #include "lockstep/fuzz/conform/shared_client.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/traces/json_line.h"
 #include "lockstep/fuzz/traces/json_lines.h"
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/fuzz/plans/own_plan.h"
 #include "lockstep/fuzz/programs/program.h"
 #include "lockstep/fuzz/provocation/provoked.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/programs/case_file.h"
 #include "lockstep/fuzz/programs/compare.h"
 #include "lockstep/fuzz/programs/program.h"

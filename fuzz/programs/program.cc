@@ -1,7 +1,7 @@
 #include "lockstep/fuzz/programs/program.h"
 
+#include "lockstep/fuzz/agreement/rounding.h"
 #include "lockstep/fuzz/programs/facts.h"
-#include "lockstep/fuzz/rounding.h"
 #include "lockstep/spec/check.h"
 
 namespace lockstep::fuzz::programs {

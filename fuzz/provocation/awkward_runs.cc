@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/fuzz/choices.h"
 #include "lockstep/fuzz/provocation/provoked.h"
 #include "lockstep/optimized/compiler/planner.h"

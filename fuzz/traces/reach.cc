@@ -5,7 +5,7 @@
 #include <utility>
 #include <variant>
 
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/traces/trace_programs.h"
 
 namespace lockstep::fuzz {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "lockstep/fuzz/capabilities.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 #include "lockstep/fuzz/traces/trace_generator.h"
 
 namespace lockstep::fuzz {

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/threadless.h"
 #include "lockstep/fuzz/traces/json_lines.h"
 #include "lockstep/fuzz/traces/trace_checker.h"

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/traces/race.h"
 
 namespace lockstep::fuzz {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "lockstep/fuzz/capabilities.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 #include "lockstep/fuzz/traces/history_checker.h"
 #include "lockstep/fuzz/traces/recorder.h"
 #include "lockstep/fuzz/traces/trace.h"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/traces/call_proposer.h"
 #include "lockstep/fuzz/traces/reach.h"
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "lockstep/fuzz/capabilities.h"
 #include "lockstep/fuzz/choices.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 #include "lockstep/fuzz/traces/trace.h"
 #include "lockstep/reference/model/model.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 #include "lockstep/fuzz/traces/reach.h"
 
 namespace lockstep::testing::internal {

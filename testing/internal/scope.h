@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "lockstep/fuzz/capabilities.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 #include "lockstep/fuzz/traces/script.h"
 #include "lockstep/fuzz/traces/trace_checker.h"
 #include "lockstep/fuzz/traces/trace_generator.h"

@@ -1,4 +1,4 @@
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 
 #include <cmath>
 #include <limits>
@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "lockstep/fuzz/agreement/rounding.h"
 #include "lockstep/fuzz/inputs.h"
-#include "lockstep/fuzz/rounding.h"
 #include "lockstep/spec/hlo/parser.h"
 
 namespace lockstep::fuzz {

@@ -1,4 +1,4 @@
-#include "lockstep/fuzz/capabilities.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "kernels/thread_team.h"
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/optimized/kernels/run_kernel.h"
 #include "lockstep/optimized/tape/tape.h"
 #include "lockstep/reference/interpreter/interpreter.h"

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/fuzz/backends.h"
 #include "lockstep/fuzz/inputs.h"
 #include "lockstep/spec/hlo/verifier.h"

@@ -7,11 +7,11 @@
 #include <thread>
 
 #include "absl/strings/str_replace.h"
+#include "lockstep/fuzz/agreement/rounding.h"
 #include "lockstep/fuzz/programs/case_file.h"
 #include "lockstep/fuzz/programs/cases.h"
 #include "lockstep/fuzz/provocation/dirty_memory.h"
 #include "lockstep/fuzz/provocation/provoked.h"
-#include "lockstep/fuzz/rounding.h"
 #include "lockstep/optimized/runtime/context.h"
 #include "lockstep/reference/interpreter/interpreter.h"
 #include "support/effort.h"

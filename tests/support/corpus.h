@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/spec/hlo/module.h"
 #include "lockstep/spec/literal.h"
 

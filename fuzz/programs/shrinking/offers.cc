@@ -4,9 +4,9 @@
 #include <compare>
 #include <utility>
 
+#include "lockstep/fuzz/agreement/rounding.h"
 #include "lockstep/fuzz/programs/shrinking/audit.h"
 #include "lockstep/fuzz/programs/shrinking/proposals.h"
-#include "lockstep/fuzz/rounding.h"
 #include "lockstep/reference/interpreter/interpreter.h"
 #include "lockstep/spec/hlo/verifier.h"
 

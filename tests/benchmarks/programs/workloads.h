@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/optimized/runtime.h"
 
 namespace lockstep::benchmarks {

@@ -1,4 +1,4 @@
-#include "lockstep/fuzz/rounding.h"
+#include "lockstep/fuzz/agreement/rounding.h"
 
 #include <algorithm>
 #include <utility>

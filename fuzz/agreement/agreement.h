@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/fuzz/rounding.h"
+#include "lockstep/fuzz/agreement/rounding.h"
 #include "lockstep/spec/finding.h"
 #include "lockstep/spec/literal.h"
 

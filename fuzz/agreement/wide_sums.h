@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/spec/run.h"
 
 namespace lockstep::fuzz {

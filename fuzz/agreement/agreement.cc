@@ -1,4 +1,4 @@
-#include "lockstep/fuzz/agreement.h"
+#include "lockstep/fuzz/agreement/agreement.h"
 
 #include <algorithm>
 #include <array>

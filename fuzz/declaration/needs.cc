@@ -1,4 +1,4 @@
-#include "lockstep/fuzz/needs.h"
+#include "lockstep/fuzz/declaration/needs.h"
 
 #include <algorithm>
 #include <optional>

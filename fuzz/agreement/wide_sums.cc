@@ -1,4 +1,4 @@
-#include "lockstep/fuzz/wide_sums.h"
+#include "lockstep/fuzz/agreement/wide_sums.h"
 
 #include <algorithm>
 #include <utility>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/fuzz/capabilities.h"
+#include "lockstep/fuzz/declaration/capabilities.h"
 #include "lockstep/spec/run.h"
 
 namespace lockstep::fuzz {
