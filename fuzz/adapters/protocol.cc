@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "lockstep/fuzz/adapters/conversation.h"
 #include "lockstep/fuzz/traces/json_calls.h"
 #include "lockstep/spec/hlo/printer.h"
@@ -15,7 +17,6 @@ namespace lockstep::fuzz::protocol {
 namespace {
 
 constexpr int kVersion = 1;
-constexpr int kMostNesting = 32;
 
 constexpr std::array<std::string_view, 11> kCarriedCalls = {call::Allocate::kName,
                                                             call::Write::kName,
@@ -55,12 +56,14 @@ void AddModule(const hlo::Module& module, Json& request) {
   for (const ArrayType& type : module.OutputTypes()) results.push_back(ToString(type));
 }
 
-std::string OptionalText(ObjectReader& object, const char* name) {
-  const Json* text = object.Optional(name);
-  if (text == nullptr) return "";
-  if (text->is_string()) return text->get<std::string>();
-  object.Expected("a string", *text);
-  return "";
+// Serializers of structs write the fields that were not set, too.
+Json WithoutUnsetMembers(Json object) {
+  if (!object.is_object()) return object;
+  for (auto member = object.begin(); member != object.end();) {
+    // NOLINTNEXTLINE(readability-container-size-empty): to nlohmann, no string is empty().
+    member = member->is_null() || *member == "" ? object.erase(member) : std::next(member);
+  }
+  return object;
 }
 
 Literal ReadValue(const Json& json, ObjectReader& parent) {
@@ -113,7 +116,7 @@ DeviceValues ReadOutputs(ObjectReader& reply, const hlo::Module& module) {
 
 // A label that a later version has is no error, and names nothing.
 std::optional<Rule> ReadRule(ObjectReader& reply) {
-  return RuleLabelled(OptionalText(reply, "rule"));
+  return RuleLabelled(reply.Text(reply.Optional("rule")));
 }
 
 void DropWhatIsNotCarried(Capabilities& declared) {
@@ -131,10 +134,10 @@ Declaration ReadDeclaration(ObjectReader& reply) {
   if (version != nullptr && *version != kVersion) {
     reply.Expected(absl::StrCat(kVersion, ", the version that this Lockstep speaks"), *version);
   }
-  Declaration declaration = {.version = OptionalText(reply, "version")};
+  Declaration declaration = {.version = reply.Text(reply.Optional("version"))};
   const Json* json = reply.Required("capabilities");
   if (json == nullptr) return declaration;
-  absl::StatusOr<Capabilities> capabilities = ParseCapabilities(json->dump());
+  absl::StatusOr<Capabilities> capabilities = ParseCapabilities(WithoutUnsetMembers(*json).dump());
   if (capabilities.ok()) {
     declaration.capabilities = *std::move(capabilities);
     DropWhatIsNotCarried(declaration.capabilities);
@@ -144,28 +147,11 @@ Declaration ReadDeclaration(ObjectReader& reply) {
   return declaration;
 }
 
-Json ParseLine(std::string_view line, std::string& error) {
-  const auto limit_nesting = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMostNesting) error = "it is nested too deeply";
-    return error.empty();
-  };
-  try {
-    return Json::parse(line, limit_nesting);
-  } catch (const Json::parse_error& failure) {
-    error = absl::StrCat("it is not valid JSON at byte ", failure.byte,
-                         failure.byte > line.size() ? "; a reply must be on one line" : "");
-  } catch (const Json::out_of_range&) {
-    error = "a number is out of range";
-  }
-  return {};
-}
-
-// Serializers of structs write the fields that were not set, too.
-void DropUnsetMembers(Json& reply) {
-  for (auto member = reply.begin(); member != reply.end();) {
-    // NOLINTNEXTLINE(readability-container-size-empty): to nlohmann, no string is empty().
-    member = member->is_null() || *member == "" ? reply.erase(member) : std::next(member);
-  }
+absl::Status MalformedReply(const std::string& cause, std::string_view line) {
+  const bool ends_early = absl::StrContains(cause, "unexpected end of input");
+  return absl::DataLossError(absl::StrCat("gave a malformed reply: ", cause,
+                                          ends_early ? "; a reply must be on one line" : "", ": ",
+                                          Excerpt(line)));
 }
 
 // `read` is called for a refusal too, and may take it back.
@@ -173,25 +159,23 @@ template <typename Answer>
 absl::StatusOr<Reply<Answer>> ReadReply(
     std::string_view line, int64_t id,
     absl::FunctionRef<void(ObjectReader&, Reply<Answer>&)> read) {
+  absl::StatusOr<Json> parsed = ParseForeignJsonObject(line);
+  if (!parsed.ok()) return MalformedReply(std::string(parsed.status().message()), line);
+  const Json json = WithoutUnsetMembers(*std::move(parsed));
   std::string error;
-  Json json = ParseLine(line, error);
-  Reply<Answer> reply;
-  if (error.empty()) {
-    DropUnsetMembers(json);
-    ObjectReader object(json, error);
-    const Json* echo = object.Required("id");
-    if (echo != nullptr && *echo != id) {
-      object.Expected(absl::StrCat(id, ", as in the request"), *echo);
-    }
-    const absl::StatusCode code = ReadCode(object);
-    reply.refusal = absl::Status(code, OptionalText(object, "error"));
-    if (code == absl::StatusCode::kOk && json.contains("error")) {
-      object.Fail(R"(it has an "error" but no "code")");
-    }
-    read(object, reply);
+  ObjectReader object(json, error);
+  const Json* echo = object.Required("id");
+  if (echo != nullptr && *echo != id) {
+    object.Expected(absl::StrCat(id, ", as in the request"), *echo);
   }
-  if (error.empty()) return reply;
-  return absl::DataLossError(absl::StrCat("gave a malformed reply: ", error, ": ", Excerpt(line)));
+  const absl::StatusCode code = ReadCode(object);
+  Reply<Answer> reply = {.refusal = absl::Status(code, object.Text(object.Optional("error")))};
+  if (code == absl::StatusCode::kOk && json.contains("error")) {
+    object.Fail(R"(it has an "error" but no "code")");
+  }
+  read(object, reply);
+  if (!error.empty()) return MalformedReply(error, line);
+  return reply;
 }
 
 }  // namespace
@@ -270,8 +254,9 @@ absl::StatusOr<Reply<Outcome>> ReadCallReply(std::string_view line, int64_t id) 
     const Json* handles = object.Optional("handles");
     if (handles == nullptr) return;
     if (!handles->is_array()) return object.Expected("a list", *handles);
-    for (const Json& handle : *handles)
+    for (const Json& handle : *handles) {
       outcome.handles.push_back({object.Integer<uint64_t>(handle)});
+    }
   });
 }
 

@@ -101,15 +101,9 @@ void ReadSequenceHeader(ObjectReader& object, Sequence& sequence) {
   }
 }
 
-std::string ReadString(ObjectReader& object, const char* name) {
-  const Json* json = object.Required(name);
-  if (json != nullptr && !json->is_string()) object.Expected("a string", *json);
-  return object.error().empty() ? json->get<std::string>() : "";
-}
-
 void ReadMember(ObjectReader& object, Sequence& sequence) {
-  std::string name = ReadString(object, "name");
-  const std::string text = ReadString(object, "case");
+  std::string name = object.Text(object.Required("name"));
+  const std::string text = object.Text(object.Required("case"));
   if (!object.error().empty()) return;
   if (IsSequence(text)) return object.Fail("a sequence cannot hold another");
   absl::StatusOr<std::unique_ptr<Case>> content = ReadCase(text, "its case");

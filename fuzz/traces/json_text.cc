@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kMaxObjectBytes = size_t{1} << 30;
 constexpr size_t kMaxJsonDepth = 9;  // No format nests half as deeply.
+constexpr size_t kMaxForeignJsonDepth = 33;
 constexpr size_t kMaxMembers = 32;
 
 // Goes through the text before anything is built. JSON itself lets a member come twice, and the
@@ -21,6 +22,9 @@ constexpr size_t kMaxMembers = 32;
 // quadratic time on a list of objects.
 class Screening : public Json::json_sax_t {
  public:
+  Screening(size_t max_depth, bool checks_members)
+      : max_depth_(max_depth), checks_members_(checks_members) {}
+
   const absl::Status& status() const { return status_; }
 
   bool null() override { return true; }
@@ -36,6 +40,7 @@ class Screening : public Json::json_sax_t {
   bool end_array() override { return Close(); }
 
   bool key(string_t& name) override {
+    if (!checks_members_) return true;
     if (!members_.back().insert(name).second) {
       status_ = absl::InvalidArgumentError("the member " + Quote(name) + " is there twice");
     } else if (members_.back().size() > kMaxMembers) {
@@ -64,9 +69,9 @@ class Screening : public Json::json_sax_t {
  private:
   bool Open() {
     members_.emplace_back();
-    if (members_.size() <= kMaxJsonDepth) return true;
+    if (members_.size() <= max_depth_) return true;
     status_ = absl::ResourceExhaustedError(
-        absl::StrCat("the JSON is nested more than ", kMaxJsonDepth, " deep"));
+        absl::StrCat("the JSON is nested more than ", max_depth_, " deep"));
     return false;
   }
 
@@ -75,9 +80,18 @@ class Screening : public Json::json_sax_t {
     return true;
   }
 
+  const size_t max_depth_;
+  const bool checks_members_;
   std::vector<std::set<std::string>> members_;  // For each object or list that is open.
   absl::Status status_;
 };
+
+absl::StatusOr<Json> ParseScreened(std::string_view text, Screening screening) {
+  if (!Json::sax_parse(text, &screening)) return screening.status();
+  Json json = Json::parse(text);
+  if (json.is_object()) return json;
+  return absl::InvalidArgumentError("expected a JSON object, found " + Quote(json));
+}
 
 // How many more brackets the line opens than it closes.
 int64_t OpenedBrackets(std::string_view line) {
@@ -110,10 +124,11 @@ absl::StatusOr<Json> ParseJsonObject(std::string_view text) {
   if (text.find('\0') != text.npos) {
     return absl::InvalidArgumentError("the line has a zero byte; the file must be UTF-8 text");
   }
-  if (Screening screening; !Json::sax_parse(text, &screening)) return screening.status();
-  Json json = Json::parse(text);
-  if (json.is_object()) return json;
-  return absl::InvalidArgumentError("expected a JSON object, found " + Quote(json));
+  return ParseScreened(text, Screening(kMaxJsonDepth, /*checks_members=*/true));
+}
+
+absl::StatusOr<Json> ParseForeignJsonObject(std::string_view text) {
+  return ParseScreened(text, Screening(kMaxForeignJsonDepth, /*checks_members=*/false));
 }
 
 JsonRecords::JsonRecords(std::string_view text)

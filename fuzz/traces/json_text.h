@@ -19,6 +19,10 @@ std::string Quote(const Json& json);
 // RESOURCE_EXHAUSTED past the limits on length and nesting.
 absl::StatusOr<Json> ParseJsonObject(std::string_view text);
 
+// For an object that may hold much that Lockstep ignores, such as a backend's reply. It may be of
+// any length, nest more deeply and have any members, and of two with one name the last counts.
+absl::StatusOr<Json> ParseForeignJsonObject(std::string_view text);
+
 // Cuts JSON Lines into the texts of its objects. Blank lines and comment lines (`#`, `//`) between
 // objects are skipped, and an object may be wrapped, as by a pretty-printer.
 class JsonRecords {

@@ -42,6 +42,13 @@ void ObjectReader::RefuseOtherMembers() {
   }
 }
 
+std::string ObjectReader::Text(const Json* json) {
+  if (json == nullptr) return "";
+  if (json->is_string()) return json->get<std::string>();
+  Expected("a string", *json);
+  return "";
+}
+
 int ObjectReader::OneOf(const Json& json, std::span<const char* const> names) {
   const auto found = std::ranges::find_if(names, [&](const char* name) { return json == name; });
   if (found != names.end()) return static_cast<int>(found - names.begin());

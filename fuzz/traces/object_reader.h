@@ -43,6 +43,8 @@ class ObjectReader {
     Expected(absl::StrCat("a whole number from ", least, " to ", most), json);
     return least;
   }
+  // Of a member, which may be absent. Empty then, and if it is no string.
+  std::string Text(const Json* json);
   // The position of a string among `names`, or else 0.
   int OneOf(const Json& json, std::span<const char* const> names);
 

@@ -75,9 +75,9 @@ names_noise_and_malformed_replies() {
   at_first 3 'is not available: no card' \
     "read -r _; echo '{\"id\":1,\"code\":\"UNAVAILABLE\",\"error\":\"no card\"}'"
   replying 3 "wrote 'step 1 é'" 'step 1 é'
-  replying 3 'not valid JSON at byte 2' '{id: 2}'
+  replying 3 'not valid JSON: column 2' '{id: 2}'
   replying 3 'a reply must be on one line' '{'
-  replying 3 'nested too deeply' "{\"id\":$(printf '[%.0s' {1..40})0$(printf ']%.0s' {1..40})}"
+  replying 3 'nested more than 33 deep' "{\"id\":$(printf '[%.0s' {1..40})0$(printf ']%.0s' {1..40})}"
   replying 3 'expected 2, as in the request, found 1' '{"id":1}'
   replying 3 '"outputs" is missing' '{"id":2}'
   replying 3 'an "error" but no "code"' '{"id":2,"error":"oops"}'
@@ -90,6 +90,12 @@ names_noise_and_malformed_replies() {
   replying 3 'result 0 of device 0 is u8[3], not s32[2]' "$(value 'u8[3]' AAAA)"
   replying 1 'got -1' "$(value 's32[2]' //////////8=)"
   replying 1 'got -1' "$(value 's32[2]' //////////8= | sed 's/^{/{"code":null,"error":"","rule":null,/')"
+  # Members that Lockstep does not know may be many, deep and repeated.
+  local unknown
+  unknown=$(printf '"m%s":0,' {1..40} 1)"\"deep\":$(printf '[%.0s' {1..32})$(printf ']%.0s' {1..32}),"
+  replying 1 'got -1' "$(value 's32[2]' //////////8= | sed "s/^{/{$unknown/")"
+  declares=${declares/'"features"'/'"calls":null,"features"'} \
+    replying 1 'got -1' "$(value 's32[2]' //////////8=)"
   replying 3 'unsupported: not today' '{"id":2,"code":"UNIMPLEMENTED","error":"not today"}'
   replying 3 'answered INVALID_ARGUMENT: no' '{"id":2,"code":"INVALID_ARGUMENT","error":"no"}'
   replying 1 'execute.9: on exec:' '{"id":2,"code":"ABORTED","rule":"execute.9","error":"stuck"}'
