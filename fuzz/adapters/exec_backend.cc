@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -67,6 +67,7 @@ class RemoteSession {
     return std::exchange(mishap_, std::nullopt);
   }
 
+  // A crash, a hang or a malformed reply is a mishap, and also a finding of execute.3.
   absl::StatusOr<RunResult> Run(const hlo::Module& module, const DeviceValues& inputs,
                                 const RunOptions& options, ReplyTime patience) {
     const std::lock_guard lock(mutex_);
@@ -84,9 +85,14 @@ class RemoteSession {
         return RunResult{.finding = std::move(finding)};
       }
     }
-    if (!line.ok()) return Lose(line.status());
-    auto reply = protocol::ReadRunReply(*line, id, module);
-    if (!reply.ok()) return Lose(reply.status());
+    if (absl::IsCancelled(line.status())) {
+      return absl::ResourceExhaustedError(Joined(Dismiss(line.status())));
+    }
+    auto reply = line.ok() ? protocol::ReadRunReply(*line, id, module) : line.status();
+    if (!reply.ok()) {
+      mishap_ = Dismiss(reply.status());
+      return RunResult{.finding = Finding{Rule::kResults, module.position, Joined(*mishap_)}};
+    }
     if (!reply->refusal.ok()) return RefusedRun(reply->refusal);
     return std::move(reply->answer);
   }
@@ -132,15 +138,18 @@ class RemoteSession {
     const absl::StatusOr<std::string> line =
         child_->Ask(std::move(request), patience, kSpareReplyBytes);
     auto reply = line.ok() ? protocol::ReadCallReply(*line, last_id_) : line.status();
-    return reply.ok() ? std::move(reply->answer) : Outcome{.code = Lose(reply.status()).code()};
+    if (reply.ok()) return std::move(reply->answer);
+    mishap_ = Dismiss(reply.status());
+    return {.code = absl::StatusCode::kInternal};
   }
 
   Mishap Dismiss(const absl::Status& cause) {
     Mishap mishap = {.is_hang = absl::IsDeadlineExceeded(cause),
                      .summary = absl::StrCat(program_.name, " ", cause.message()),
                      .details = LastWords(child_->errors())};
-    if (mishap.is_hang)
+    if (mishap.is_hang) {
       absl::StrAppend(&mishap.summary, " (", kReplyTimeVariable, " sets the time)");
+    }
     child_.reset();
     return mishap;
   }
@@ -149,11 +158,6 @@ class RemoteSession {
     if (mishap.details.empty()) return mishap.summary;
     return absl::StrCat(mishap.summary, "; ",
                         absl::StrReplaceAll(mishap.details, {{":\n  ", ": "}, {"\n  ", " | "}}));
-  }
-
-  absl::Status Lose(const absl::Status& cause) {
-    mishap_ = Dismiss(cause);
-    return absl::InternalError(Joined(*mishap_));
   }
 
   const RemoteProgram program_;
