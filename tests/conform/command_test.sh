@@ -62,6 +62,11 @@ END
   expect 0 'no case has: call execute, call lock' "${fuzz[@]}"
   printf 'lockstep known-failures 1\ngenerated call.1 does not complete\n' >known
   expect 0 'known:2: this known failure was met in' "${fuzz[@]}"
+  conform=(lockstep conform --backend mutant:duplicate-variable-self-lock --rule permute.3 --cases 100
+    --known-failures known)
+  expect 0 'generated: known:2: this known failure was met in' "${conform[@]}"
+  expect 0 '"verdict":"ok"' "${conform[@]}" --json
+  [[ $output == *'"known_failures":'[1-9]* ]] || fail "what was passed over is not counted: $output"
 }
 
 refuses_bad_input() {
