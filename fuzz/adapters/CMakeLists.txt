@@ -1,8 +1,8 @@
-target_sources(lockstep_fuzz PRIVATE breach.cc library.cc library_backend.cc library_host.cc
-               library_isolation.cc library_types.cc reply_time.cc)
+target_sources(lockstep_fuzz PRIVATE appender.cc breach.cc conversation.cc exec_backend.cc
+               fork_server.cc library.cc library_backend.cc library_host.cc library_isolation.cc
+               library_types.cc portable_module.cc process.cc protocol.cc reply_time.cc
+               xla_backend.cc xla_bugs.cc)
 target_link_libraries(lockstep_fuzz PRIVATE ${CMAKE_DL_LIBS})
-target_sources(lockstep_fuzz PRIVATE appender.cc conversation.cc exec_backend.cc fork_server.cc
-               portable_module.cc process.cc protocol.cc xla_backend.cc xla_bugs.cc)
 
 # The program looks for the Python adapter beside itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/lockstep)

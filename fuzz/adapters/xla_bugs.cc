@@ -223,9 +223,7 @@ Replacement SliceAtUnsignedConstant(Detour& out, const Instruction& slice) {
                  .shape = {.array = wide},
                  .operands = {start, out.Constant(Literal::Of<uint64_t>(wide, {last}))}});
   }
-  if (out.MayComeFrom(slice.operands[0], {Opcode::kDynamicSlice, Opcode::kGather})) {
-    return out.BehindBarriers(clamped);
-  }
+  if (const Replacement apart = SliceOfSlice(out, clamped)) return apart;
   return out.Add(std::move(clamped));
 }
 
