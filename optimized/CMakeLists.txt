@@ -1,5 +1,6 @@
 lockstep_layer(optimized)
 target_link_libraries(lockstep_optimized PUBLIC lockstep::spec Threads::Threads)
+add_subdirectory(adapter)
 add_subdirectory(compiler)
 add_subdirectory(cuda)
 add_subdirectory(kernels)

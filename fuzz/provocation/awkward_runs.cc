@@ -12,10 +12,11 @@
 #include "lockstep/fuzz/agreement/agreement.h"
 #include "lockstep/fuzz/choices.h"
 #include "lockstep/fuzz/provocation/provoked.h"
+#include "lockstep/optimized/adapter/run_on_literals.h"
 #include "lockstep/optimized/compiler/planner.h"
 #include "lockstep/optimized/compiler/schedule.h"
 #include "lockstep/optimized/kernels/view.h"
-#include "lockstep/optimized/runtime/backend_adapter.h"
+#include "lockstep/optimized/runtime/context.h"
 #include "lockstep/spec/check.h"
 #include "lockstep/spec/plan_parser.h"
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "lockstep/optimized/runtime/backend_adapter.h"
+#include "lockstep/optimized/adapter/adapter.h"
 
 namespace lockstep::fuzz {
 

@@ -15,7 +15,7 @@
 #include "lockstep/fuzz/provocation/dirty_memory.h"
 #include "lockstep/fuzz/provocation/logical_buffers.h"
 #include "lockstep/fuzz/threadless.h"
-#include "lockstep/optimized/runtime/backend_adapter.h"
+#include "lockstep/optimized/adapter/adapter.h"
 #include "lockstep/optimized/runtime/thread_pool.h"
 #include "lockstep/spec/check.h"
 

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "lockstep/optimized/adapter/adapter.h"
 #include "lockstep/optimized/cuda/card_run.h"
 #include "lockstep/optimized/cuda/cuda_card.h"
 #include "lockstep/optimized/cuda/emulated_card.h"
-#include "lockstep/optimized/runtime/backend_adapter.h"
 #include "lockstep/optimized/runtime/thread_pool.h"
 #include "lockstep/spec/check.h"
 

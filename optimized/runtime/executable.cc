@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "lockstep/optimized/runtime/backend_adapter.h"
 #include "lockstep/optimized/runtime/launched_run.h"
 #include "lockstep/optimized/runtime/set_locker.h"
 #include "lockstep/spec/check.h"
-#include "lockstep/spec/hlo/support.h"
-#include "lockstep/spec/hlo/verifier.h"
+#include "lockstep/spec/limits.h"
+#include "lockstep/spec/rules.h"
 
 namespace lockstep::optimized {
 namespace {
@@ -21,11 +20,6 @@ using internal::Venue;
 absl::Status NoProgram() { return RuleError(Rule::kArguments, "there is no such executable"); }
 absl::Status Cancelled() {
   return RuleError(Rule::kRefusalChangesNothing, "cancelled before launch");
-}
-
-absl::Status CheckValid(const hlo::Module& module) {
-  const std::optional<Finding> finding = hlo::Verify(module);
-  return finding ? RuleError(finding->rule, finding->message) : absl::OkStatus();
 }
 
 // An execute up to its launch. Nothing that can fail comes after the first change (execute.7).
@@ -258,24 +252,6 @@ Argument Argument::Of(const Variable& variable, int update) {
   argument.variable_ = &variable;
   argument.update_ = update;
   return argument;
-}
-
-absl::StatusOr<Executable> internal::CompileFor(Context& context, const hlo::Module& module,
-                                                PlanInspector inspect) {
-  LOCKSTEP_RETURN_IF_ERROR(CheckValid(module));
-  LOCKSTEP_ASSIGN_OR_RETURN(CompiledProgram program, Compile(module, inspect));
-  return Insider::NewExecutable(context, std::make_shared<CompiledProgram>(std::move(program)));
-}
-
-absl::StatusOr<Executable> Runtime::Compile(const hlo::Module& module) {
-  return internal::CompileFor(*context_, module, nullptr);
-}
-
-absl::StatusOr<Executable> Runtime::Compile(const hlo::Module& scheduled, const Plan& plan) {
-  LOCKSTEP_RETURN_IF_ERROR(CheckValid(scheduled));
-  LOCKSTEP_RETURN_IF_ERROR(hlo::CheckSupported(scheduled));
-  LOCKSTEP_ASSIGN_OR_RETURN(CompiledProgram program, Lower(scheduled, plan));
-  return Insider::NewExecutable(*context_, std::make_shared<CompiledProgram>(std::move(program)));
 }
 
 int Executable::devices() const { return program_->Devices(); }

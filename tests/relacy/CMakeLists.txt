@@ -55,7 +55,6 @@ if(LOCKSTEP_SANITIZE)
 endif()
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/optimized/runtime/*.cc)
-list(FILTER runtime_sources EXCLUDE REGEX backend_adapter)
 relacy_watched_objects(relacy_runtime ${runtime_sources})
 
 # The linker takes the first of several definitions, so the watched ones come first. The library

@@ -22,12 +22,4 @@ class Callers {
 std::unique_ptr<Backend> NewBackend(std::unique_ptr<Context> context, Callers* callers = nullptr,
                                     PlanInspector inspect = nullptr);
 
-// Runtime::Compile, with an inspector that may be null.
-absl::StatusOr<Executable> CompileFor(Context& context, const hlo::Module& module,
-                                      PlanInspector inspect);
-
-// Backend::Run once the module is compiled and the inputs are checked. Every input is donated.
-absl::StatusOr<RunResult> RunOnLiterals(Runtime& runtime, const Executable& executable,
-                                        const DeviceValues& inputs, const RunOptions& options);
-
 }  // namespace lockstep::optimized::internal

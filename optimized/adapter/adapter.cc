@@ -1,15 +1,17 @@
 // Turns calls into uses of the public library. It decides as little as it can: a stale handle
 // becomes an empty object, which the library then refuses.
-#include "lockstep/optimized/runtime/backend_adapter.h"
+#include "lockstep/optimized/adapter/adapter.h"
 
 #include <algorithm>
 #include <list>
 #include <thread>
 #include <variant>
 
-#include "lockstep/optimized/runtime/backend_objects.h"
-#include "lockstep/optimized/runtime/backend_reports.h"
-#include "lockstep/optimized/runtime/stop_sources.h"
+#include "lockstep/optimized/adapter/objects.h"
+#include "lockstep/optimized/adapter/reports.h"
+#include "lockstep/optimized/adapter/run_on_literals.h"
+#include "lockstep/optimized/adapter/stop_sources.h"
+#include "lockstep/optimized/runtime/compile.h"
 #include "lockstep/optimized/runtime/thread_pool.h"
 #include "lockstep/spec/check.h"
 
@@ -413,32 +415,6 @@ class Adapter final : public Backend {
 };
 
 }  // namespace
-
-absl::StatusOr<RunResult> internal::RunOnLiterals(Runtime& runtime, const Executable& executable,
-                                                  const DeviceValues& inputs,
-                                                  const RunOptions& options) {
-  std::vector<Buffer> buffers;
-  for (const std::vector<Literal>& device : inputs) {
-    for (const Literal& input : device) {
-      LOCKSTEP_ASSIGN_OR_RETURN(buffers.emplace_back(), runtime.NewBuffer(input));
-    }
-  }
-  std::vector<Argument> arguments;
-  std::ranges::transform(buffers, std::back_inserter(arguments), Argument::Donating);
-
-  RunResult result;
-  const absl::StatusOr<Outputs> outputs = executable.Execute(
-      arguments,
-      {.run = options, .on_finding = [&](const Finding& finding) { result.finding = finding; }});
-  if (result.finding) return result;
-  LOCKSTEP_RETURN_IF_ERROR(outputs.status());
-  result.outputs.resize(executable.devices());
-  for (size_t i = 0; i < outputs->size(); ++i) {
-    std::vector<Literal>& device = result.outputs[i / executable.output_types().size()];
-    LOCKSTEP_ASSIGN_OR_RETURN(device.emplace_back(), (*outputs)[i].Read());
-  }
-  return result;
-}
 
 std::unique_ptr<Backend> internal::NewBackend(std::unique_ptr<Context> context, Callers* callers,
                                               PlanInspector inspect) {

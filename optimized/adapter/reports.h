@@ -15,7 +15,7 @@ namespace lockstep::optimized::internal {
 class Unfinished {
  public:
   void Add() { count_.fetch_add(1, std::memory_order_relaxed); }
-  void Remove() { count_.fetch_sub(1, std::memory_order_release); }
+  void Remove() { count_.fetch_sub(1, std::memory_order_release); }  // Acquired by any().
   bool any() const { return count_.load(std::memory_order_acquire) > 0; }
 
  private:

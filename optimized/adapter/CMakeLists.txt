@@ -1,0 +1,1 @@
+target_sources(lockstep_optimized PRIVATE adapter.cc run_on_literals.cc)
