@@ -7,6 +7,7 @@
 
 #include "lockstep/optimized/compiler/forwarding.h"
 #include "lockstep/optimized/compiler/in_place.h"
+#include "lockstep/optimized/compiler/timeline.h"
 
 namespace lockstep::optimized {
 namespace {
@@ -15,44 +16,31 @@ using hlo::Opcode;
 
 class Analysis {
  public:
-  Analysis(const hlo::Module& module, const Dataflow& flow) : module_(module), flow_(flow) {}
+  Analysis(const hlo::Module& module, const Dataflow& flow)
+      : module_(module),
+        flow_(flow),
+        out_{.values = std::vector<Liveness::Value>(flow.values().size() +
+                                                    RootLeaves(module.entry).size()),
+             .first_result = static_cast<int>(flow.values().size())},
+        timeline_(out_.values) {}
 
   Liveness Run() && {
-    const std::span<const int> results = RootLeaves(module_.entry);
-    out_.first_result = static_cast<int>(flow_.values().size());
-    out_.values.resize(out_.first_result + results.size());
-    region_of_.resize(out_.values.size());
-    regions_.emplace_back();
     DefineFixedValues();
     VisitComputation(module_.entry);
 
+    const std::span<const int> results = RootLeaves(module_.entry);
     std::vector<int> targets(results.size());
     for (int leaf = 0; leaf < targets.size(); ++leaf) {
       targets[leaf] = IsEmpty(results[leaf]) ? Dataflow::kNone : out_.first_result + leaf;
     }
     TieRoot(module_.entry, targets);
 
-    for (const Use& use : uses_) ExtendToUse(use);
-    for (Liveness::Value& value : out_.values) Normalize(value.range);
+    timeline_.Finish();
     for (const auto& [value, window] : window_of_) out_.values[value].window = windows_[window];
     return std::move(out_);
   }
 
  private:
-  // A loop, a branch, or (the first) the entry.
-  struct Region {
-    int parent = 0;
-    int entered_at = 0;  // The instant of the while or conditional.
-    Interval span;
-    bool is_loop = false;
-  };
-
-  struct Use {
-    int value;
-    int time;
-    int region;
-  };
-
   // Operand numbers with a leaf of each.
   using OperandLeaves = std::set<std::pair<int, int>>;
 
@@ -63,7 +51,8 @@ class Analysis {
   };
 
   // An instruction has three instants: a copy before it reads, that copy writes, and it runs.
-  int NextInstruction() { return now_ += 3; }
+  void NextInstruction() { timeline_.Advance(3); }
+  int Now() const { return timeline_.now(); }
 
   // Parameters and constants hold their bytes from the start, wherever they are written.
   void DefineFixedValues() {
@@ -71,7 +60,7 @@ class Analysis {
       const Dataflow::Value& origin = flow_.values()[value];
       const Opcode opcode = At(origin.computation, origin.instruction).opcode;
       if (opcode == Opcode::kConstant || (opcode == Opcode::kParameter && !origin.IsPhi())) {
-        Define(value);
+        timeline_.Define(value);
         out_.values[value].is_read_only = true;
       }
     }
@@ -136,7 +125,7 @@ class Analysis {
       const int target = results[pair.leaf];
       tied.emplace(pair.operand, pair.operand_leaf);
       if (const auto early = reserved_since_.find(target); early != reserved_since_.end()) {
-        out_.values[target].range.push_back({early->second, now_ - 1});
+        timeline_.Reserve(target, {early->second, Now() - 1});
       } else {
         TieOperand(computation, number, pair.operand, pair.operand_leaf, target);
       }
@@ -187,36 +176,38 @@ class Analysis {
     }
     ReadOperands(computation, number, tied);
 
-    Enter({.entered_at = now_, .span = {now_}, .is_loop = true});
+    timeline_.EnterLoop();
     ++loop_depth_;
     DefineResults(condition, condition_parameter);
     VisitComputation(condition);
-    ++now_;
+    timeline_.Advance();
     Read(RootLeaves(condition));
     Read(tested);  // Either the body or what follows the loop needs the state.
-    ++now_;
+    timeline_.Advance();
     DefineResults(body, body_parameter);
     VisitComputation(body);
     TieRoot(body, phis);
     --loop_depth_;
-    Leave();
-    ++now_;
+    timeline_.Leave();
+    timeline_.Advance();
     DefineResults(computation, number);
   }
 
   void VisitConditional(int computation, int number) {
     const std::vector<int>& branches = At(computation, number).callees;
     if (branches.size() == 1) return VisitCall(computation, number);
-    const int entered_at = NextInstruction();
+    NextInstruction();
+    const int entered_at = Now();
     ReadOperands(computation, number, {});
     const std::vector<int> phis = PhisWithBytes(computation, number);
     for (int branch : branches) {
-      Enter({.entered_at = entered_at, .span = {++now_}});
+      timeline_.Advance();
+      timeline_.EnterBranch(entered_at);
       VisitComputation(branch);
       TieRoot(branch, phis);
-      Leave();
+      timeline_.Leave();
     }
-    ++now_;
+    timeline_.Advance();
     DefineResults(computation, number);
   }
 
@@ -225,7 +216,7 @@ class Analysis {
     ReadOperands(computation, number, {});
     const int callee = At(computation, number).callees[0];
     VisitComputation(callee);
-    ++now_;
+    timeline_.Advance();
     Read(RootLeaves(callee));
   }
 
@@ -248,7 +239,7 @@ class Analysis {
       const int target = RootLeaves(callee)[pair.leaf];
       TieOperand(computation, number, operand, 0, target);
       tied.emplace(operand, 0);
-      reserved_since_[target] = now_ - 1;
+      reserved_since_[target] = Now() - 1;
       flight.updated_leaves.insert(LeavesBefore(start.shape, {0, operand}));
     }
     ReadOperands(computation, number, tied);
@@ -256,7 +247,7 @@ class Analysis {
 
     if (open_window_ == Dataflow::kNone) {
       open_window_ = flight.window = static_cast<int>(windows_.size());
-      windows_.push_back({now_, now_});
+      windows_.push_back({Now(), Now()});
     }
     VisitComputation(callee);
     if (flight.window != Dataflow::kNone) open_window_ = Dataflow::kNone;
@@ -268,7 +259,7 @@ class Analysis {
     OperandLeaves gone;
     for (int leaf : flight.updated_leaves) gone.emplace(0, leaf);
     ReadOperands(computation, number, gone);
-    if (flight.window != Dataflow::kNone) windows_[flight.window].end = now_;
+    if (flight.window != Dataflow::kNone) windows_[flight.window].end = Now();
   }
 
   static int64_t CountUses(const hlo::Computation& computation, int instruction) {
@@ -308,8 +299,8 @@ class Analysis {
   }
 
   void AddTie(const Tie& tie) {
-    uses_.push_back({tie.source, now_ - 2, region_});
-    out_.values[tie.target].range.push_back({now_ - 1, now_ - 1});
+    timeline_.Use(tie.source, Now() - 2);
+    timeline_.Reserve(tie.target, {Now() - 1, Now() - 1});
     out_.ties.push_back(tie);
   }
 
@@ -324,7 +315,7 @@ class Analysis {
   }
 
   void Read(std::span<const int> values) {
-    for (int value : values) uses_.push_back({value, now_, region_});
+    for (int value : values) timeline_.Use(value, Now());
   }
 
   // Returns whether the instruction defines anything.
@@ -332,49 +323,11 @@ class Analysis {
     bool defines = false;
     for (int value : flow_.Leaves(computation, number)) {
       if (!flow_.IsDefinedBy(value, computation, number)) continue;
-      Define(value);
+      timeline_.Define(value);
+      if (open_window_ != Dataflow::kNone) window_of_.emplace_back(value, open_window_);
       defines = true;
     }
     return defines;
-  }
-
-  void Define(int value) {
-    out_.values[value].defined_at = now_;
-    out_.values[value].range.push_back({now_, now_});
-    region_of_[value] = region_;
-    if (open_window_ != Dataflow::kNone) window_of_.emplace_back(value, open_window_);
-  }
-
-  void Enter(Region region) {
-    region.parent = std::exchange(region_, static_cast<int>(regions_.size()));
-    regions_.push_back(region);
-  }
-
-  void Leave() {
-    regions_[region_].span.end = now_;
-    region_ = regions_[region_].parent;
-  }
-
-  // A value from outside lives through all of a loop that uses it, but only in the branches that
-  // do.
-  void ExtendToUse(Use use) {
-    Liveness::Value& value = out_.values[use.value];
-    if (value.is_read_only) return;
-    while (use.region != region_of_[use.value]) {
-      const Region& region = regions_[use.region];
-      Extend(value.range, {region.span.begin, region.is_loop ? region.span.end : use.time});
-      use.time = region.entered_at;
-      use.region = region.parent;
-    }
-    Extend(value.range, {value.defined_at, use.time});
-  }
-
-  static void Extend(std::vector<Interval>& range, Interval interval) {
-    if (range.back().begin == interval.begin) {
-      range.back().end = std::max(range.back().end, interval.end);
-    } else {
-      range.push_back(interval);
-    }
   }
 
   bool IsEmpty(int value) const { return flow_.values()[value].Bytes() == 0; }
@@ -390,13 +343,8 @@ class Analysis {
   const hlo::Module& module_;
   const Dataflow& flow_;
   Liveness out_;
-  int now_ = 0;
+  Timeline timeline_;
   int loop_depth_ = 0;
-  std::vector<Use> uses_;
-
-  std::vector<Region> regions_;
-  std::vector<int> region_of_;  // By value.
-  int region_ = 0;
 
   std::vector<Interval> windows_;
   std::vector<std::pair<int, int>> window_of_;  // Values, each with its window.
