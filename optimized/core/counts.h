@@ -1,4 +1,4 @@
-// Counters that tell one thread that it was the last. Everything is wait-free.
+// Counters by which a thread learns that others are done. Everything is wait-free.
 #pragma once
 
 #include "lockstep/optimized/core/memory_policy.h"
@@ -51,25 +51,21 @@ class Holds {
   typename Memory::template Atomic<uint64_t> holds_;
 };
 
-// A barrier at which nobody waits: members arrive, go about their business, and ask later. Each
-// arrives once in a round, and only after it has seen the round before complete.
+// Counts what one thread at a time tells any number of others, who ask when it suits them.
 template <typename Memory>
-class Meeting {
+class Notices {
  public:
-  // True for the last to arrive.
-  LOCKSTEP_HOST_DEVICE bool Arrive(uint64_t members) {
-    // Pairs with meeting.is_complete.
-    return (arrivals_.FetchAdd(1, Release{"meeting.arrive"}) + 1) % members == 0;
+  LOCKSTEP_HOST_DEVICE void Give() {
+    given_.FetchAdd(1, Release{"notices.give"});  // Pairs with notices.hear.
   }
 
-  // Rounds count from 0. If so, what every member did before it arrived is visible.
-  LOCKSTEP_HOST_DEVICE bool IsComplete(uint64_t round, uint64_t members) const {
-    // Pairs with meeting.arrive.
-    return arrivals_.Load(Acquire{"meeting.is_complete"}) >= (round + 1) * members;
+  // Notices are numbered from 0. If so, what its giver did before is visible.
+  LOCKSTEP_HOST_DEVICE bool WasGiven(uint64_t number) const {
+    return given_.Load(Acquire{"notices.hear"}) > number;  // Pairs with notices.give.
   }
 
  private:
-  typename Memory::template Atomic<uint64_t> arrivals_;
+  typename Memory::template Atomic<uint64_t> given_;
 };
 
 }  // namespace lockstep::optimized

@@ -119,7 +119,7 @@ struct Fault {
 template <typename Platform>
 struct alignas(kCacheLine) Assembly {
   Countdown<typename Platform::Memory> absent;
-  Meeting<typename Platform::Memory> notices;  // Of one member, so a round is a notice.
+  Notices<typename Platform::Memory> notices;
   // The first notice of each collective publishes these.
   const Flight<Platform>* leader = nullptr;
   Fault mismatch;

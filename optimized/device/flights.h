@@ -1,19 +1,24 @@
 // The life of a transfer on one device, as steps that never wait.
 #pragma once
 
-#include "lockstep/optimized/device/job.h"
+#include "lockstep/optimized/device/collectives.h"
 #include "lockstep/optimized/kernels/inlining.h"
 
 namespace lockstep::optimized {
 
 template <typename Platform>
-class Flights {
- public:
-  using Flight = optimized::Flight<Platform>;
-  using Job = optimized::Job<Platform>;
+class Flights : FlightSteps<Platform> {
+  using Steps = FlightSteps<Platform>;
+  using Steps::Ask, Steps::Destinations, Steps::End, Steps::HasItsTurn, Steps::Land, Steps::Landing,
+      Steps::LandWithZeros, Steps::Packed, Steps::Reaches, Steps::SeatAt, Steps::Sources,
+      Steps::Stick;
+  using Steps::device_, Steps::fabric_, Steps::program_;
+  using typename Steps::Flight, typename Steps::Half, typename Steps::Job, typename Steps::Stage;
 
-  LOCKSTEP_HOST_DEVICE explicit Flights(Device<Platform>& device)
-      : device_(device), fabric_(*device.fabric), program_(device.fabric->program) {}
+ public:
+  LOCKSTEP_HOST_DEVICE explicit Flights(Device<Platform>& device) : Steps(device) {}
+
+  using Steps::Deliver;
 
   // Puts the transfer in line for its links.
   LOCKSTEP_HOST_DEVICE void Begin(Flight& flight, const Transfer& transfer) {
@@ -47,48 +52,17 @@ class Flights {
       case Transfer::Kind::kPermute:
         return AdvancePermute(flight, job);
       default:
-        return AdvanceCollective(flight, job);
+        return Collectives<Platform>(device_).Advance(flight, job);
     }
   }
 
-  // The job that takes a held transfer's data to where `done` says.
-  LOCKSTEP_HOST_DEVICE Job Deliver(const Flight& flight, const Transfer& done) const {
-    return Job::Copy(Destinations(done, device_), Packed(done, flight.holding), done.part_count);
-  }
-
  private:
-  using Half = optimized::Half<Platform>;
-  using Stage = typename Half::Stage;
-
-  LOCKSTEP_HOST_DEVICE Arrays Sources(const Transfer& transfer, const Device<Platform>& on) const {
-    return {program_.parts + transfer.sources, on.regions};
-  }
-  LOCKSTEP_HOST_DEVICE Arrays Destinations(const Transfer& transfer,
-                                           const Device<Platform>& on) const {
-    return {program_.parts + transfer.destinations, on.regions};
-  }
-  LOCKSTEP_HOST_DEVICE Arrays Packed(const Transfer& transfer, std::byte* const& memory) const {
-    return {program_.parts + transfer.packed, &memory};
-  }
-  // Where the flight's incoming data goes first.
-  LOCKSTEP_HOST_DEVICE Arrays Landing(const Flight& flight) const {
-    return Landing(flight, flight.transfer->destinations, device_);
-  }
-  LOCKSTEP_HOST_DEVICE Arrays Landing(const Flight& flight, uint32_t parts,
-                                      const Device<Platform>& on) const {
-    const Transfer& transfer = *flight.transfer;
-    return transfer.held ? Packed(transfer, flight.holding)
-                         : Arrays{program_.parts + parts, on.regions};
-  }
   LOCKSTEP_HOST_DEVICE Job Hold(const Flight& flight) const {
     const Transfer& transfer = *flight.transfer;
     return Job::Copy(Packed(transfer, flight.holding), Sources(transfer, device_),
                      transfer.part_count);
   }
 
-  LOCKSTEP_HOST_DEVICE Seat<Platform>& SeatAt(const Route& route, uint32_t position) const {
-    return fabric_.seats[program_.orders[route.order + position]];
-  }
   LOCKSTEP_HOST_DEVICE Turns* OutgoingTurns(const Flight& flight) const {
     const Route& route = *flight.route;
     if (route.group != kNone) return &SeatAt(route, route.position).turns;
@@ -112,42 +86,6 @@ class Flights {
     half.transfer = &transfer;
     half.turn = turns->started++;
     half.answered.Reset();
-  }
-
-  LOCKSTEP_HOST_DEVICE static bool HasItsTurn(const Half& half, const Turns& turns) {
-    return half.stage == Stage::kQueued && half.turn == turns.finished;
-  }
-
-  LOCKSTEP_HOST_DEVICE static void End(Half& half, Turns& turns) {
-    half.stage = Stage::kEnded;
-    ++turns.finished;
-  }
-
-  LOCKSTEP_HOST_DEVICE bool Land(Flight& flight) {
-    flight.landed = true;
-    Flight** link = &device_.in_flight;
-    while (*link != &flight) link = &(*link)->next;
-    *link = flight.next;
-    return false;
-  }
-
-  // True the first time that the flight gets to this step.
-  LOCKSTEP_HOST_DEVICE static bool Reaches(Flight& flight, uint32_t step) {
-    if (flight.step >= step) return false;
-    flight.step = step;
-    return true;
-  }
-
-  LOCKSTEP_HOST_DEVICE static bool Ask(Job& job, const Job& wanted) {
-    job = wanted;
-    return true;
-  }
-
-  // The half never ends. The device goes on until it has to wait for it.
-  LOCKSTEP_HOST_DEVICE bool Stick(Half& half, const Fault& mismatch) {
-    half.stage = Stage::kStuck;
-    device_.Fail(mismatch);
-    return false;
   }
 
   // The start does nothing, so the source really has to live until the done (buffer.7).
@@ -220,11 +158,6 @@ class Flights {
     return Land(flight);
   }
 
-  LOCKSTEP_HOST_DEVICE bool LandWithZeros(Flight& flight, Job& job) {
-    if (!Reaches(flight, 1)) return Land(flight);
-    return Ask(job, Job::Zero(Landing(flight), flight.transfer->part_count));
-  }
-
   // channel.16
   LOCKSTEP_HOST_DEVICE bool AdvanceHost(Flight& flight, Job& job) {
     const Transfer& transfer = *flight.transfer;
@@ -285,128 +218,6 @@ class Flights {
                Job::Copy(Destinations(*target.transfer, *target.device),
                          Sources(*source.transfer, *source.device), source.transfer->part_count));
   }
-
-  // The last member to bring its sources leads: it checks that all match, and if the collective is
-  // small it takes everybody's share. Otherwise each takes its own, and they meet again to learn
-  // that all have.
-  LOCKSTEP_HOST_DEVICE bool AdvanceCollective(Flight& flight, Job& job) {
-    const Transfer& transfer = *flight.transfer;
-    const Route& route = *flight.route;
-    if (route.group == kNone) return LandWithZeros(flight, job);
-
-    const Group& group = program_.groups[route.group];
-    Assembly<Platform>& assembly = fabric_.assemblies[route.group];
-    Seat<Platform>& seat = SeatAt(route, route.position);
-    Half& half = flight.outgoing;
-    if (HasItsTurn(half, seat.turns)) Attend(flight, seat);
-    if (half.stage == Stage::kMoving) {
-      if (assembly.mismatch.kind == Fault::Kind::kNone && Lead(flight, job)) return true;
-      half.stage = Stage::kPosted;
-      GiveNotice(route);
-    }
-    if (half.stage != Stage::kPosted || !Hears(flight, 1, seat)) return false;
-    if (Reaches(flight, 2)) {
-      if (assembly.mismatch.kind != Fault::Kind::kNone) return Stick(half, assembly.mismatch);
-      const bool has_share = transfer.is_small || (&flight == assembly.leader && Relays(flight));
-      if (!has_share) return Ask(job, Share(flight, *assembly.leader));
-    }
-    if (!transfer.is_small) {
-      if (Reaches(flight, 3) && IsLast(assembly, group)) GiveNotice(route);
-      if (!Hears(flight, 4, seat)) return false;
-    }
-    if (transfer.held && Reaches(flight, 5)) return Ask(job, Deliver(flight, transfer));
-    End(half, seat.turns);
-    return Land(flight);
-  }
-
-  LOCKSTEP_HOST_DEVICE void Attend(Flight& flight, Seat<Platform>& seat) {
-    const Group& group = program_.groups[flight.route->group];
-    Assembly<Platform>& assembly = fabric_.assemblies[flight.route->group];
-    flight.outgoing.stage = Stage::kPosted;
-    seat.offer = &flight;
-    if (!IsLast(assembly, group)) return;
-    flight.outgoing.stage = Stage::kMoving;
-    flight.served = 0;
-    assembly.leader = &flight;
-    assembly.mismatch = FindMismatch(group);
-  }
-
-  // Nobody arrives again before the notice that the last one gives.
-  LOCKSTEP_HOST_DEVICE static bool IsLast(Assembly<Platform>& assembly, const Group& group) {
-    if (!assembly.absent.Drop()) return false;
-    assembly.absent.Reset(group.size);
-    return true;
-  }
-
-  LOCKSTEP_HOST_DEVICE void GiveNotice(const Route& route) {
-    const Group& group = program_.groups[route.group];
-    fabric_.assemblies[route.group].notices.Arrive(1);
-    for (uint32_t i = 0; i < group.size; ++i) {
-      Device<Platform>* member = fabric_.seats[group.first_seat + i].device;
-      if (member != &device_) member->Ring();
-    }
-  }
-
-  // Whether the flight is at or past a step that takes one more notice.
-  LOCKSTEP_HOST_DEVICE bool Hears(Flight& flight, uint32_t step, Seat<Platform>& seat) const {
-    if (flight.step >= step) return true;
-    if (!fabric_.assemblies[flight.route->group].notices.IsComplete(seat.notices_heard, 1)) {
-      return false;
-    }
-    ++seat.notices_heard;
-    flight.step = step;
-    return true;
-  }
-
-  // The shares that the leader takes before the others hear of it, beginning with its own.
-  LOCKSTEP_HOST_DEVICE bool Lead(Flight& leader, Job& job) const {
-    const Route& route = *leader.route;
-    const uint32_t size = program_.groups[route.group].size;
-    const uint32_t shares = leader.transfer->is_small ? size : Relays(leader) ? 1 : 0;
-    if (leader.served == shares) return false;
-    const uint32_t position = route.position + leader.served++;
-    return Ask(job,
-               Share(*SeatAt(route, position < size ? position : position - size).offer, leader));
-  }
-
-  // If so, the work grows with the number of members, and not with its square.
-  LOCKSTEP_HOST_DEVICE bool Relays(const Flight& flight) const {
-    return flight.transfer->may_relay && program_.groups[flight.route->group].size > 2;
-  }
-
-  // The job that gives a member its result.
-  LOCKSTEP_HOST_DEVICE Job Share(const Flight& member, const Flight& leader) const {
-    const Transfer& transfer = *member.transfer;
-    const Device<Platform>& owner = *member.outgoing.device;
-    // Members may come from different instructions, whose custom reducers may differ.
-    if (&member == &leader || !Relays(member) || transfer.reducer != leader.transfer->reducer) {
-      return {.kind = Job::Kind::kCollect,
-              .to = Landing(member, transfer.destinations, owner),
-              .flight = &member};
-    }
-    return Job::Copy(Landing(member, transfer.whole_destinations, owner),
-                     Landing(leader, leader.transfer->whole_destinations, *leader.outgoing.device),
-                     transfer.part_count);
-  }
-
-  // collective.3
-  LOCKSTEP_HOST_DEVICE Fault FindMismatch(const Group& group) const {
-    const Seat<Platform>& first = fabric_.seats[group.first_seat];
-    for (uint32_t i = 1; i < group.size; ++i) {
-      const Seat<Platform>& other = fabric_.seats[group.first_seat + i];
-      if (other.offer->transfer->signature != first.offer->transfer->signature ||
-          other.offer->route->order != first.offer->route->order) {
-        return {Fault::Kind::kCollectiveMismatch,
-                {first.device->id, first.offer->transfer},
-                {other.device->id, other.offer->transfer}};
-      }
-    }
-    return {};
-  }
-
-  Device<Platform>& device_;
-  Fabric<Platform>& fabric_;
-  const ProgramTables& program_;
 };
 
 }  // namespace lockstep::optimized

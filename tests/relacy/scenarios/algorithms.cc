@@ -292,22 +292,23 @@ struct LastCount : Scenario {
   }
 };
 
-// collective.3: a member that finds the meeting complete sees what all brought.
+// collective.3: a member that hears the last arrival's notice sees what all brought.
 struct MeetingRound : Scenario {
-  optimized::Meeting<RelacyMemory> meeting;
+  optimized::Countdown<RelacyMemory> absent;
+  optimized::Notices<RelacyMemory> notices;
   std::array<int, 3> offers = {};
-  int last_arrivals = 0;
 
   void Attend(int member) {
     offers[member] = 1;
-    if (WaitFree(1, [&] { return meeting.Arrive(3); })) ++last_arrivals;
-    if (WaitFree(1, [&] { return meeting.IsComplete(0, 3); })) {
+    if (absent.Drop()) WaitFree(1, [&] { notices.Give(); });
+    if (WaitFree(1, [&] { return notices.WasGiven(0); })) {
       EXPECT(offers[0] + offers[1] + offers[2] == 3);
     }
   }
   void Run() {
+    absent.Reset(3);
     Race([&] { Attend(0); }, [&] { Attend(1); }, [&] { Attend(2); });
-    EXPECT(last_arrivals == 1 && meeting.IsComplete(0, 3) && !meeting.IsComplete(1, 3));
+    EXPECT(notices.WasGiven(0) && !notices.WasGiven(1));
   }
 };
 
