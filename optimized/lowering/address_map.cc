@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "lockstep/optimized/compiler/forwarding.h"
 #include "lockstep/spec/limits.h"
 
 namespace lockstep::optimized {
@@ -10,13 +11,8 @@ namespace {
 
 bool IsEmpty(const Shape& shape) { return shape.array.ByteSize() == 0; }
 
-// Dimensions of extent 1 may stand anywhere in the layout.
-bool IsRowMajor(const Shape& shape) {
-  Dimensions order = shape.MinorToMajor();
-  const auto trivial =
-      std::ranges::remove(order, 1, [&](int64_t d) { return shape.dimensions()[d]; });
-  return std::is_sorted(order.begin(), trivial.begin(), std::greater<>());
-}
+// The caller's buffers are row-major.
+Shape AsBuffer(const Shape& shape) { return {.array = shape.array}; }
 
 }  // namespace
 
@@ -40,9 +36,8 @@ std::vector<AddressMap::PlannedArray> AddressMap::Planned(int computation, int i
   const Shape& shape = module_.computations[computation].instructions[instruction].shape;
   const std::span<const Slice> slices = placement_.Leaves(computation, instruction);
   std::vector<PlannedArray> arrays;
-  for (const ShapeIndex& index : shape.LeafIndices()) {
-    arrays.push_back({shape.Find(index), slices[arrays.size()]});
-  }
+  arrays.reserve(slices.size());
+  for (const Shape* leaf : LeafShapes(shape)) arrays.push_back({leaf, slices[arrays.size()]});
   return arrays;
 }
 
@@ -52,7 +47,7 @@ bool AddressMap::Fills(const PlannedArray& array) const {
 }
 
 bool AddressMap::CanBeBuffer(const PlannedArray& array) const {
-  return Fills(array) && IsRowMajor(*array.shape);
+  return Fills(array) && SameElementOrder(*array.shape, AsBuffer(*array.shape));
 }
 
 // Nothing else is planned into its allocation, so no instruction writes there.
@@ -92,11 +87,6 @@ void AddressMap::BindBuffers() {
 Place AddressMap::PlaceOf(const PlannedArray& array) {
   if (IsEmpty(*array.shape)) return {kArenaRegion, 0};
   const auto [allocation, offset] = array.slice;
-  if (offset % ByteWidth(array.shape->element_type()) != 0) {
-    status_.Update(absl::InvalidArgumentError(absl::StrCat("offset ", offset, " of allocation ",
-                                                           allocation, " is not aligned for ",
-                                                           ToString(array.shape->array))));
-  }
   std::optional<Place>& base = bases_[allocation];
   if (!base) {
     base = Place{kArenaRegion, program_.arena_bytes};
@@ -114,20 +104,17 @@ Place AddressMap::PlaceOf(const PlannedArray& array) {
 std::vector<PlacedArray> AddressMap::Leaves(int computation, int instruction,
                                             const ShapeIndex& index) {
   const Shape& whole = module_.computations[computation].instructions[instruction].shape;
-  const std::span<const Slice> slices = placement_.Leaves(computation, instruction);
+  const std::vector<PlannedArray> planned = Planned(computation, instruction);
   std::vector<PlacedArray> arrays;
-  int leaf = 0;
-  for (const ShapeIndex& leaf_index : whole.LeafIndices()) {
-    const PlannedArray array = {whole.Find(leaf_index), slices[leaf++]};
-    if (std::ranges::mismatch(index, leaf_index).in1 == index.end()) {
-      arrays.push_back({array.shape, PlaceOf(array)});
-    }
+  for (const PlannedArray& array :
+       std::span(planned).subspan(LeavesBefore(whole, index), LeafCount(*whole.Find(index)))) {
+    arrays.push_back({array.shape, PlaceOf(array)});
   }
   return arrays;
 }
 
 View AddressMap::BufferView(uint32_t region, const Shape& shape) {
-  return kernels_.AddView({region, 0}, Shape::Array(shape.element_type(), shape.dimensions()));
+  return kernels_.AddView({region, 0}, AsBuffer(shape));
 }
 
 std::vector<Kernel> AddressMap::LoadInputs() {

@@ -17,10 +17,6 @@ namespace lockstep::optimized {
 inline constexpr uint32_t kArenaRegion = kFirstPlannedRegion;
 inline constexpr uint32_t kFirstInputRegion = kArenaRegion + 1;
 
-constexpr int64_t AlignToRegion(int64_t bytes) {
-  return (bytes + kRegionAlignment - 1) / kRegionAlignment * kRegionAlignment;
-}
-
 struct CompiledProgram {
   struct Origin {
     std::string name;

@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "lockstep/optimized/kernels/strided.h"
 #include "lockstep/spec/check.h"
 
 namespace lockstep::optimized {
@@ -174,7 +173,7 @@ class Settler {
       for (const Array& write : kernel.writes) {
         DraftBuffer& buffer = buffers_[write.buffer];
         if (buffer.place) continue;
-        const int64_t bytes = DivideUp(buffer.bytes, kRegionAlignment) * kRegionAlignment;
+        const int64_t bytes = AlignToRegion(buffer.bytes);
         int64_t offset = 0;
         for (const auto& [begin, end] : live) {
           if (offset + bytes <= begin) break;

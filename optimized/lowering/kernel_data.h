@@ -12,6 +12,10 @@
 
 namespace lockstep::optimized {
 
+constexpr int64_t AlignToRegion(int64_t bytes) {
+  return (bytes + kRegionAlignment - 1) / kRegionAlignment * kRegionAlignment;
+}
+
 struct InPlace {
   template <typename T>
   const T* operator()(const std::vector<T>& table) const {

@@ -357,8 +357,7 @@ Tape Tape::Record(std::span<const Kernel> kernels, const KernelData& data, Instr
   for (size_t i = 0; i < data.programs.size(); ++i) {
     const ScalarProgram& program = tables.programs[i];
     if (!CanFoldRow(program.shortcut)) continue;
-    const Step& step = tables.steps[program.first_step];
-    tape.reducers_[i] = {tape::ElementLoop(step, set), step.type};
+    tape.reducers_[i] = tape::ElementLoop(tables.steps[program.first_step], set);
   }
   return tape;
 }

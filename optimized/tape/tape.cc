@@ -37,8 +37,8 @@ void Tape::Run(size_t number, const Kernel& kernel, const KernelTables& tables,
 
 void Tape::Fold(std::byte* to, const View& to_view, const std::byte* from, const View& from_view,
                 uint32_t reducer, const KernelTables& tables) const {
-  const auto [loop, type] = reducers_[reducer];
-  if (loop == nullptr || type != to_view.type || !to_view.is_dense || !from_view.is_dense) {
+  const tape::Loop loop = reducers_[reducer];
+  if (loop == nullptr || !to_view.is_dense || !from_view.is_dense) {
     return FoldArrayOnHost(to, to_view, from, from_view, reducer, tables);
   }
   loop(to, to, from, to_view.count, nullptr, nullptr);

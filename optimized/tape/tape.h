@@ -42,11 +42,6 @@ class Tape {
     int64_t tile = 1;
   };
 
-  struct Reducer {
-    tape::Loop loop = nullptr;
-    ElementType type = ElementType::kToken;
-  };
-
   void Play(const Track& track, const Kernel& kernel, const KernelTables& tables,
             Regions regions) const;
 
@@ -54,7 +49,7 @@ class Tape {
   std::vector<Track> tracks_;
   std::vector<tape::TapeStep> steps_;
   std::vector<tape::Nest> nests_;
-  std::vector<Reducer> reducers_;     // By scalar program.
+  std::vector<tape::Loop> reducers_;  // By scalar program. Null if it has no loop.
   std::vector<std::byte> constants_;  // Small broadcasts and iotas, spelled out.
 };
 
