@@ -202,7 +202,8 @@ class ChannelCore {
 
   template <uint64_t who>
   [[gnu::noinline]] ChannelResult TryAfresh(uint64_t& message) {
-    // Of two threads that each send and then try to receive, one must get the other's message.
+    // Pairs with itself: of two threads that each send and then try to receive, one must get the
+    // other's message.
     Memory::Fence("channel.try.fence");
     return Transfer<who>(message, nullptr, nullptr);
   }
@@ -260,10 +261,10 @@ class ChannelCore {
     return true;
   }
 
-  // Carries out parked calls for as long as the ring allows. It follows every change to the ring
-  // and every parking, and the fences make sure that of two that race, one sees the other.
+  // Carries out parked calls for as long as the ring allows.
   LOCKSTEP_HOST_DEVICE void Settle() {
     for (;;) {
+      // Pairs with itself: of a change to the ring and a parking that race, one sees the other.
       Memory::Fence("channel.settle.fence");
       // Pairs with channel.park, so that Size sees where the parked end stands.
       const uint64_t parked = parked_.Load(Acquire{"channel.settle"});
@@ -286,7 +287,7 @@ class ChannelCore {
 
   // Every aborter and releaser does this, so that none returns while a call is still parked.
   LOCKSTEP_HOST_DEVICE void Close() {
-    // Acquires from channel.park, and releases the closed state to channel.transfer.parked.
+    // Pairs with channel.park for the call, and with channel.transfer.parked for the closed state.
     const uint64_t parked = parked_.Exchange(kClosed, AcquireRelease{"channel.close"});
     if (!IsCall(parked)) return;
     Finish(SideOf(parked), AbortReason() ? ChannelResult::kAborted : ChannelResult::kReleased, 0);

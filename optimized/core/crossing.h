@@ -46,7 +46,7 @@ class alignas(2 * kCacheLine) Crossing {
       const bool matches = mark != 0 && (seen & ~kFlags) == mark;
       state = (seen & kBothHere) != peer ? mark | Here(end)
                                          : seen | Here(end) | (matches ? kClaimed | kEnded : 0);
-      // Pairs with itself and with crossing.close, in both directions, and with crossing.look.
+      // Pairs with itself, crossing.close and crossing.mark, both ways, and with crossing.look.
     } while (!state_.CompareExchange(seen, state, AcquireRelease{"crossing.arrive"}));
     if (!(state & kEnded)) return Stage::kWaiting;
     WakeParked(state);

@@ -48,7 +48,7 @@ class HandleTable {
   static void PinAgain(T& slot) { slot.tenancy.FetchAdd(1, Relaxed{"table.pin_again"}); }
 
   void Unpin(T& slot) {
-    // Pairs with itself: the last one sees what the others did.
+    // Pairs with itself and with table.last: the last one sees what the others did.
     const uint64_t tenancy = slot.tenancy.FetchSub(1, AcquireRelease{"table.unpin"});
     if ((tenancy & kLowMask) == 1) Vacate(slot, tenancy);
   }

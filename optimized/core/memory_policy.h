@@ -5,8 +5,8 @@
 //                       CompareExchange (strong), FetchAdd, FetchSub and FetchOr, each with an
 //                       Access. The static LoadAt and StoreAt work on a bare T.
 //   Memory::Cell<T>     Plain data, with Get and Set. A checker reports races on it.
-//   Memory::Fence(site) Sequentially consistent. It serves only to rule out lost wake-ups: data is
-//                       always published by the orders on operations, which is all that TSan sees.
+//   Memory::Fence(site) Sequentially consistent. It keeps two threads from missing each other. Data
+//                       is published by the orders on operations, which is all that TSan sees.
 //   Memory::Sleep(word, seen), WakeOne(word), WakeAll(word)
 //                       A futex on an Atomic<uint32_t>. Sleep may return early.
 //   Memory::Pause(), Memory::kSpins

@@ -22,9 +22,10 @@ class ReaderSlots {
     if (seat == Memory::kSeats) return nullptr;
     Slot& slot = rows_[seat].slots[number % kColumns];
     // The last reader may have unlocked on another thread, and these two pass that on to a writer.
-    if (slot.Load(Acquire{"readers.vacancy"}) != kVacant) return nullptr;  // Pairs with .leave.
-    slot.Store(ToWord(&lock), Release{"readers.enter"});                   // Pairs with .scan.
-    Memory::LightFence("readers.enter.fence");  // Pairs with readers.evict.fence.
+    // Pairs with readers.leave.
+    if (slot.Load(Acquire{"readers.vacancy"}) != kVacant) return nullptr;
+    slot.Store(ToWord(&lock), Release{"readers.enter"});  // Pairs with readers.scan.
+    Memory::LightFence("readers.enter.fence");            // Pairs with readers.evict.fence.
     if (lock.IsBiased()) return &slot;
     Unlock(lock, slot);
     return nullptr;
@@ -33,7 +34,7 @@ class ReaderSlots {
   // From any thread.
   template <typename Lock>
   static void Unlock(Lock& lock, Slot& slot) {
-    // Pairs with readers.count, in both directions, and with readers.scan.
+    // Pairs with readers.count, in both directions, and with readers.scan and readers.vacancy.
     // Relacy cannot see the acquire of readers.leave: it takes stores to be in the order they ran.
     if (slot.Exchange(kVacant, AcquireRelease{"readers.leave"}) == kCounted) [[unlikely]] {
       lock.Unlock(LockMode::kShared);
@@ -44,10 +45,12 @@ class ReaderSlots {
   template <typename Lock>
   bool Evict(Lock& lock, uint64_t number) {
     if (!lock.EndBias()) return false;
-    Memory::HeavyFence("readers.evict.fence");  // Either a reader sees the end, or we see its slot.
+    // Pairs with readers.enter.fence: either a reader sees the end, or we see its slot.
+    Memory::HeavyFence("readers.evict.fence");
     for (Row& row : rows_) {
       Slot& slot = row.slots[number % kColumns];
-      uint64_t seen = slot.Load(Acquire{"readers.scan"});  // Pairs with readers.leave.
+      // Pairs with readers.enter and readers.leave.
+      uint64_t seen = slot.Load(Acquire{"readers.scan"});
       if (seen != ToWord(&lock)) continue;
       lock.AddReader();
       // Pairs with readers.leave, which takes away the hold only after it was added.

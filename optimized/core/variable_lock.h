@@ -81,7 +81,8 @@ class VariableLock {
     state_.CompareExchange(state, state + kBiased + kReader, Relaxed{"lock.bias"});
   }
   bool IsBiased() const {
-    return state_.Load(Acquire{"lock.is_biased"}) & kBiased;  // Pairs with lock.unlock.
+    // Pairs with lock.unlock and lock.drop.
+    return state_.Load(Acquire{"lock.is_biased"}) & kBiased;
   }
   // If true, the bias's hold is now the caller's.
   bool EndBias() {
@@ -114,14 +115,14 @@ class VariableLock {
     uint64_t state = state_.Load(Relaxed{"lock.take.load"});
     do {
       if (Blocks(state, mode, yield_to_waiters)) return false;
-      // Pairs with lock.unlock.
+      // Pairs with lock.unlock and lock.drop.
     } while (!state_.CompareExchange(state, state + Weight(mode), Acquire{"lock.take"}));
     return true;
   }
 
   // Gives the new state.
   uint64_t Drop(uint64_t hold) {
-    // Pairs with itself, and as an unlocking with what lock.unlock does.
+    // Pairs with itself, and as an unlocking with lock.take and lock.is_biased.
     return state_.FetchSub(kReference + hold, AcquireRelease{"lock.drop"}) - (kReference + hold);
   }
 

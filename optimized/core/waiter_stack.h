@@ -40,7 +40,7 @@ class WaiterStack {
   static constexpr uint64_t kClosed = 1;
 
   LOCKSTEP_HOST_DEVICE Waiter* Take(uint64_t replacement) {
-    // Pairs with stack.push and stack.is_closed.
+    // Pairs with stack.push, stack.push.load and stack.is_closed.
     auto* newest = FromWord<Waiter>(top_.Exchange(replacement, AcquireRelease{"stack.take"}));
     Waiter* oldest = nullptr;
     while (newest != nullptr) {

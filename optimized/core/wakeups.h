@@ -11,15 +11,15 @@ class Doorbell {
  public:
   // True if the owner was asleep. The caller, and nobody else, must then resume it.
   LOCKSTEP_HOST_DEVICE bool Ring() {
-    // Releases to doorbell.answer, and acquires the owner's state from doorbell.sleep.
+    // Pairs with doorbell.answer for our news, and with doorbell.sleep for the owner's state.
     return state_.Exchange(kRung, AcquireRelease{"doorbell.ring"}) == kAsleep;
   }
 
   // For the owner. True if it has rung since the last answer; what the ringers did is then visible.
   LOCKSTEP_HOST_DEVICE bool Answer() {
+    // Pairs with doorbell.ring.
     return state_.Load(Relaxed{"doorbell.peek"}) == kRung &&
-           state_.Exchange(kQuiet, Acquire{"doorbell.answer"}) ==
-               kRung;  // Pairs with doorbell.ring.
+           state_.Exchange(kQuiet, Acquire{"doorbell.answer"}) == kRung;
   }
 
   // For the owner, who after true must touch nothing that its resumption will. False if it has
@@ -89,7 +89,8 @@ class Sleepers {
     // A new epoch comes with the change that caused it, as its fence is then ordered before ours.
     const uint32_t epoch = epoch_.Load(Relaxed{"sleepers.epoch"});
     count_.FetchAdd(1, Relaxed{"sleepers.enter"});
-    Memory::Fence("sleepers.enter.fence");  // Either we see the change, or Advance sees us.
+    // Pairs with sleepers.notify.fence: either we see the change, or the notifier sees us.
+    Memory::Fence("sleepers.enter.fence");
     if (!ready()) Memory::Sleep(epoch_, epoch);
     count_.FetchSub(1, Relaxed{"sleepers.leave"});
   }
@@ -104,7 +105,7 @@ class Sleepers {
 
  private:
   bool Advance() {
-    Memory::Fence("sleepers.notify.fence");
+    Memory::Fence("sleepers.notify.fence");  // Pairs with sleepers.enter.fence.
     if (count_.Load(Relaxed{"sleepers.count"}) == 0) return false;
     epoch_.FetchAdd(1, Relaxed{"sleepers.advance"});
     return true;

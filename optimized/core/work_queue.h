@@ -24,7 +24,8 @@ class WorkQueue {
     for (int i = 0; i < shelves && list == nullptr; ++i) {
       auto& shelf = shelves_[(worker + i) % shelves].list;
       if (shelf.Load(Relaxed{"queue.shelf.peek"}) == 0) continue;
-      list = FromWord<Task>(shelf.Exchange(0, Acquire{"queue.unshelve"}));  // Pairs with .shelve.
+      // Pairs with queue.shelve.
+      list = FromWord<Task>(shelf.Exchange(0, Acquire{"queue.unshelve"}));
     }
     if (list == nullptr && !inbox_.LooksEmpty()) list = inbox_.TakeAll();
     if (list != nullptr) Shelve(list->next.Get(), worker);

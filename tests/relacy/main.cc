@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "relacy/processes.h"
 #include "relacy/scenario.h"
 #include "relacy/sources.h"
@@ -21,6 +22,17 @@ namespace {
 constexpr std::array<Bounds, 5> kDeepening = {{{0, 0}, {1, 0}, {1, 1}, {2, 0}, {2, 1}}};
 
 constexpr int64_t kExecutionsPerWeakening = 40000;
+
+// Sources that must be refused, and why.
+constexpr std::pair<const char*, const char*> kWrongPartners[] = {
+    {R"(Fence("a.x"))", "a.x names no partner"},
+    {R"(Acquire{"a.x"} // Pairs with .y.)", "names .y, which does not exist"},
+    {R"(Relaxed{"a.x"} // Pairs with itself.)", "nothing here to pair"},
+    {R"(Release{"a.x"} // Pairs with itself.)", "no order to match"},
+    {"Release{\"a.x\"} // Pairs with a.y.\nRelaxed{\"a.y\"}", "no order to match"},
+    {"Release{\"a.x\"} // Pairs with a.y.\nFence(\"a.y\") // Pairs with a.x.", "no order to match"},
+    {"Release{\"a.x\"} // Pairs with a.y.\nAcquireRelease{\"a.y\"} // Pairs with itself: not a.x.",
+     "names a.y, which does not name it in turn"}};
 
 bool Covers(Bounds wide, Bounds narrow) {
   return wide.preemptions >= narrow.preemptions && wide.stale_loads >= narrow.stale_loads;
@@ -64,6 +76,7 @@ class Prover {
   }
 
   void CheckAll() {
+    CheckComments();
     CheckScenarios();
     CheckProgress();
     CheckBrokenVariants();
@@ -78,6 +91,7 @@ class Prover {
 
   void CheckNamed(const std::string& name) {
     const auto is_other = [&](const auto& check) { return !absl::StrContains(check.name, name); };
+    CheckComments();
     shows_traces_ = true;
     std::erase_if(candidates_, is_other);
     std::erase_if(broken_, is_other);
@@ -103,6 +117,16 @@ class Prover {
   void Complain(const std::string& text) {
     ++complaints_;
     absl::PrintF("FAILED: %s\n", text);
+  }
+
+  void CheckComments() {
+    for (const std::string& problem : sources_.problems) Complain(problem);
+    for (const auto& [text, expected] : kWrongPartners) {
+      const std::vector<std::string> problems = ParseSites({{"example", text}}).problems;
+      if (!absl::StrContains(absl::StrJoin(problems, "\n"), expected)) {
+        Complain(absl::StrCat("the reading of partners does not say \"", expected, "\" of ", text));
+      }
+    }
   }
 
   std::vector<JobResult> Search(const std::vector<Check>& checks) const {
@@ -187,7 +211,6 @@ class Prover {
   }
 
   void CheckSites() {
-    for (const std::string& problem : sources_.problems) Complain(problem);
     int reached = 0;
     for (const auto& [name, site] : sources_.sites) {
       Settle(name, name, reached_by_.contains(name));

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kExcuseLines = 8;  // How far above its site an excuse may begin.
+constexpr int kCommentLines = 8;  // How far above its site a comment on it may begin.
 
 struct Match {
   int line;
@@ -55,6 +55,45 @@ std::string ScenarioText(const fs::path& root) {
   return text;
 }
 
+// `ordered` has the file's acquires, releases and fences, by line.
+void ReadPartners(const std::string& file, const std::string& text,
+                  const std::map<int, std::string>& ordered, Sources& sources) {
+  for (const auto& [line, groups] : FindAll(text, R"(Pairs with ([^.:]|\.[a-z])*)")) {
+    const auto site = ordered.lower_bound(line);
+    if (site == ordered.end() || site->first > line + kCommentLines) {
+      sources.problems.push_back(absl::StrCat(file, ":", line, ": there is nothing here to pair"));
+      continue;
+    }
+    for (const Match& match : FindAll(groups[0], R"(itself|[a-z_]*(\.[a-z_]+)+)")) {
+      const std::string& name = match.groups[0];
+      sources.sites.at(site->second).partners.insert(name == "itself" ? site->second : name);
+    }
+  }
+}
+
+bool CanSynchronize(const Site& a, const Site& b) {
+  if (!a.order || !b.order) return a.order == b.order;
+  return b.order != Order::kRelaxed && (a.order != b.order || a.order == Order::kAcquireRelease);
+}
+
+void CheckPartners(Sources& sources) {
+  for (const auto& [name, site] : sources.sites) {
+    const std::string subject = absl::StrCat(site.place, ": ", name);
+    if (site.order != Order::kRelaxed && site.partners.empty()) {
+      sources.problems.push_back(subject + " names no partner: add \"Pairs with SITE.\"");
+    }
+    for (const std::string& partner : site.partners) {
+      const auto other = sources.sites.find(partner);
+      const char* fault = other == sources.sites.end()             ? "does not exist"
+                          : !CanSynchronize(site, other->second)   ? "has no order to match"
+                          : !other->second.partners.contains(name) ? "does not name it in turn"
+                                                                   : nullptr;
+      if (fault == nullptr) continue;
+      sources.problems.push_back(absl::StrCat(subject, " names ", partner, ", which ", fault));
+    }
+  }
+}
+
 void ReadFileSites(const std::string& file, const std::string& text, Sources& sources) {
   const std::map<std::string, std::optional<Order>> orders = {
       {"Relaxed", Order::kRelaxed}, {"Acquire", Order::kAcquire},
@@ -62,20 +101,23 @@ void ReadFileSites(const std::string& file, const std::string& text, Sources& so
       {"Fence", std::nullopt},      {"LightFence", std::nullopt},
       {"HeavyFence", std::nullopt}};
   std::map<std::string, int> lines;
+  std::map<int, std::string> ordered;
   for (
       const auto& [line, groups] : FindAll(
           text,
           R"re(\b(Relaxed|Acquire|Release|AcquireRelease|Fence|LightFence|HeavyFence)[{(]\s*"([^"]*)")re")) {
     const Site site = {absl::StrCat(file, ":", line), orders.at(groups[1])};
     lines[groups[2]] = line;
+    if (site.order != Order::kRelaxed) ordered[line] = groups[2];
     if (!sources.sites.emplace(groups[2], site).second) {
       sources.problems.push_back(absl::StrCat(site.place, ": another site is named ", groups[2]));
     }
   }
+  ReadPartners(file, text, ordered, sources);
   for (const auto& [line, groups] : FindAll(text, "Relacy cannot see ([^:\n]*)(: *[^ ])?")) {
     const std::string place = absl::StrCat(file, ":", line);
     const auto site = lines.find(groups[1].substr(groups[1].rfind(' ') + 1));
-    if (site == lines.end() || site->second < line || site->second > line + kExcuseLines) {
+    if (site == lines.end() || site->second < line || site->second > line + kCommentLines) {
       sources.problems.push_back(place +
                                  ": this excuse does not stand before a site that it names");
     } else if (groups[2].empty()) {
@@ -92,12 +134,19 @@ std::string ReadText(const fs::path& file) {
   return (std::ostringstream() << std::ifstream(file).rdbuf()).str();
 }
 
-Sources ReadSites(const fs::path& root) {
+Sources ParseSites(const std::map<std::string, std::string>& texts) {
   Sources sources;
-  for (const fs::path& file : FilesUnder(root / "optimized")) {
-    ReadFileSites(file.lexically_relative(root).string(), ReadText(file), sources);
-  }
+  for (const auto& [file, text] : texts) ReadFileSites(file, text, sources);
+  CheckPartners(sources);
   return sources;
+}
+
+Sources ReadSites(const fs::path& root) {
+  std::map<std::string, std::string> texts;
+  for (const fs::path& file : FilesUnder(root / "optimized")) {
+    texts[file.lexically_relative(root).string()] = ReadText(file);
+  }
+  return ParseSites(texts);
 }
 
 std::vector<std::string> UncheckedProgressClaims(const fs::path& root) {

@@ -1,10 +1,11 @@
-// What the sources say: the atomic accesses of optimized/, the excuses beside them, and the calls
-// that the public headers promise not to wait in.
+// What the sources say: the atomic accesses of optimized/, the partners and excuses beside them,
+// and the calls that the public headers promise not to wait in.
 #pragma once
 
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace lockstep::relacy {
 struct Site {
   std::string place;           // FILE:LINE
   std::optional<Order> order;  // None for a fence.
+  // Those named by the sentence "Pairs with ..." beside it or shortly before, up to any colon.
+  std::set<std::string> partners;
 };
 
 struct Sources {
@@ -27,6 +30,8 @@ struct Sources {
 };
 
 Sources ReadSites(const std::filesystem::path& root);
+// The same for texts, by their files' names.
+Sources ParseSites(const std::map<std::string, std::string>& texts);
 
 // Each method that a public header calls lock-free or wait-free, and that no scenario calls.
 std::vector<std::string> UncheckedProgressClaims(const std::filesystem::path& root);
