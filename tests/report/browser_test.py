@@ -1,5 +1,6 @@
 """Opens the pages that build/lockstep writes in headless Chromium, and uses them as people do."""
 
+import itertools
 import json
 import subprocess
 import tempfile
@@ -30,6 +31,24 @@ PIXELS = """((kind, name) => {
   const { x, y } = canvas.getBoundingClientRect();
   return { count: found.length, x: x + middle % canvas.width, y: y + middle / canvas.width };
 })"""
+
+# Redraws the plan, and gives each text that it then has, with the pixels that the text takes.
+LABELS = """(async () => {
+  const canvas = document.querySelector(".plan .stage canvas");
+  const context = canvas.getContext("2d");
+  const labels = [];
+  context.fillText = (text, x, y, room) => {
+    const size = context.measureText(text);
+    const [left, top] = [x - size.actualBoundingBoxLeft, y - size.actualBoundingBoxAscent];
+    const right = Math.min(x + size.actualBoundingBoxRight, left + room);
+    labels.push({ text, left, right, top, bottom: y + size.actualBoundingBoxDescent });
+    CanvasRenderingContext2D.prototype.fillText.call(context, text, x, y, room);
+  };
+  document.querySelector(".plan input").dispatchEvent(new Event("input"));
+  await new Promise(requestAnimationFrame);
+  delete context.fillText;
+  return labels;
+})()"""
 
 
 def write_chain(folder: Path, length: int, misplaced: int) -> list[str | Path]:
@@ -158,7 +177,29 @@ class PageTest(unittest.TestCase):
             backgrounds.add(self.browser.evaluate("getComputedStyle(document.body).background"))
             self.assertGreater(self.pixels("plan", "red")["count"], 4000)
             self.assertIn("in flight from shift to shifted", self.point_at("plan", "violet-soft"))
+            self.assertGreater(self.pixels("plan", "violet-wash")["count"], 4000)
         self.assertEqual(len(backgrounds), 2)
+
+    def labels_apart(self) -> set[str]:
+        """The texts in the picture of a plan, of which no two may overlap."""
+        labels = self.browser.evaluate(LABELS)
+        for a, b in itertools.combinations(labels, 2):
+            across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+            down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+            self.assertLess(min(across, down), 1, (a, b))
+        return {label["text"] for label in labels}
+
+    def test_labels_of_a_plan_keep_apart(self) -> None:
+        self.open(1, "check", EXAMPLES / "dump")
+        wanted = {"scaled", "source of shift", "plan.2", "squared", "destination of shift", "4 KiB"}
+        self.assertLessEqual(wanted, self.labels_apart())
+        # These have low boxes that are in flight, and values that share a place.
+        for name in ("collective_matmul", "conditional_collectives", "host_offload_scan"):
+            case = CORPUS / "gpu" / name
+            self.open(0, "check", case / "module.hlo", "--plan", case / "buffer-assignment.txt")
+            for axis in ("Steps", "Offsets") * 2:
+                self.assertGreater(len(self.labels_apart()), 10)
+                self.click(f".plan [aria-label='Zoom into {axis}']")
 
     def test_large_plan(self) -> None:  # plan.1
         self.open(1, "check", *write_chain(self.folder, 20000, misplaced=12345))

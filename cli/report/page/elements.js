@@ -51,13 +51,12 @@ function formatBytes(bytes) {
   return `${Number(bytes.toFixed(2))} ${units[unit]}`;
 }
 
-// Gives each item a `lane` in which it overlaps no other, or else the last, in which case it
-// `isCrowded`. Returns how many lanes were used.
+// Gives each item a `lane` in which it overlaps no other, or else the last. Returns how many lanes
+// were used.
 function packLanes(items, most) {
   const ends = [];
   for (const item of [...items].sort((a, b) => a.x0 - b.x0 || b.x1 - a.x1)) {
     const free = ends.findIndex((end) => end <= item.x0);
-    item.isCrowded = free < 0 && ends.length === most;
     item.lane = free >= 0 ? free : Math.min(ends.length, most - 1);
     ends[item.lane] = Math.max(item.x1, ends[item.lane] || 0);
   }

@@ -4,7 +4,7 @@
 //   rows            {y0, y1, label, detail, bytes}, where `bytes` is the range of an offset axis
 //   marks           {x0, x1, y0, y1, style, label, detail, describe()}. One that is `inHeader` has
 //                   its y in pixels, and one without a y is as high as the plot.
-//   alarms          marks that cover the others and their labels
+//   alarms          marks that cover the others, whose labels keep out of one that has a label
 //   links           {style, points: [[x, y]...], hasHead, hasDots, nudge}
 //   tickLabel       a function of a column and the pixels that each has, if columns have names
 /* global abbreviate, formatBytes */
@@ -34,6 +34,11 @@ const STYLES = {
   match: { stroke: "amber", lineWidth: 2.5, ringed: true },
 };
 const AXIS_PIXELS = 24;
+const FONT_PIXELS = 12;
+const ROW_LABEL_PIXELS = 15;
+const TEXT_GAP = 4;
+// How much of a text lies to the left of its x.
+const ALIGNMENTS = { left: 0, center: 0.5, right: 1 };
 
 function isSameBox(a, b) {
   return a.x === b.x && a.y === b.y && a.width === b.width && a.height === b.height;
@@ -50,8 +55,9 @@ class Painter {
     this.context.textBaseline = "middle";
     this.css = getComputedStyle(document.documentElement);
     this.colours = new Map();
-    this.context.font = `12px ${this.colour("mono")}`;
+    this.context.font = `${FONT_PIXELS}px ${this.colour("mono")}`;
     this.characterWidth = this.context.measureText("m").width;
+    this.taken = [];  // The boxes that later text keeps out of.
   }
 
   colour(name) {
@@ -71,11 +77,29 @@ class Painter {
     return this.colours.get(key);
   }
 
-  text(text, x, y, room, colour, align = "left") {
+  // How wide a text at that point can be before it meets something that is taken.
+  roomAt(x, y, leftShare) {
+    let room = Infinity;
+    for (const box of this.taken) {
+      if (y + FONT_PIXELS / 2 <= box.y || y - FONT_PIXELS / 2 >= box.y + box.height) continue;
+      const [toLeft, toRight] = [x - box.x - box.width - TEXT_GAP, box.x - x - TEXT_GAP];
+      if (toLeft <= 0 && toRight <= 0) return 0;
+      room = Math.min(room, toLeft > 0 ? toLeft / leftShare : toRight / (1 - leftShare));
+    }
+    return room;
+  }
+
+  // It gives way to earlier text: it is abbreviated, or left out.
+  text(text, x, y, most, colour, align = "left") {
+    if (!text) return;
+    const room = Math.min(most, this.roomAt(x, y, ALIGNMENTS[align]));
     const fits = Math.floor(room / this.characterWidth);
-    if (!text || fits < Math.min(text.length, 6)) return;
+    if (fits < Math.min(text.length, 6)) return;
+    const shown = abbreviate(text, fits);
     Object.assign(this.context, { fillStyle: this.colour(colour), textAlign: align });
-    this.context.fillText(abbreviate(text, fits), x, y, room);
+    this.context.fillText(shown, x, y, room);
+    const width = Math.min(this.context.measureText(shown).width, room);
+    this.taken.push({ x: x - ALIGNMENTS[align] * width, y: y - FONT_PIXELS / 2, width, height: FONT_PIXELS });
   }
 
   box({ x, y, width, height }, style) {
@@ -107,8 +131,9 @@ class Painter {
     context.stroke();
   }
 
-  label({ x, y, width, height }, mark, style) {
-    if (!mark.label || mark.isCrowded || height < 13 || width < 14) return;
+  label([{ x, y, width, height }, mark]) {
+    if (!mark.label || height < 13 || width < 14) return;
+    const style = STYLES[mark.style];
     const lines = mark.detail && height >= 32 ? [mark.label, mark.detail] : [mark.label];
     const middle = Math.min(height / 2, 7 * lines.length + 8);
     const first = (style.labelBelow ? y + height - middle : y + middle) - 7 * (lines.length - 1);
@@ -160,14 +185,14 @@ class Painter {
     for (const row of scene.rows) {
       const top = Math.max(frame.y(row.y0), body.y);
       const height = Math.min(frame.y(row.y1), body.y + body.height) - top;
-      if (height <= 0 || top < free) continue;
-      free = top + 15;
+      if (height <= 0 || top < free || top + ROW_LABEL_PIXELS > body.y + body.height) continue;
+      free = top + ROW_LABEL_PIXELS;
       this.rule(0, top, body.x + body.width, 1);
-      const room = body.x - (row.bytes ? 72 : 8);
+      if (row.bytes && height > 38) this.offsets(row.bytes, frame);
+      const room = body.x - 8;
       const y = top + Math.max(Math.min(height / 2, row.detail ? 14 : 22), 8);
       this.text(row.label, 0, y, room, row.isNotable ? "red" : "ink");
-      if (height > 38) this.text(row.detail, 0, y + 15, room, "faint");
-      if (row.bytes && height > 38) this.offsets(row.bytes, frame);
+      if (height > 38) this.text(row.detail, 0, y + ROW_LABEL_PIXELS, room, "faint");
     }
   }
 
@@ -214,6 +239,12 @@ class Painter {
     return shown;
   }
 
+  // The topmost mark has the first claim to its place, but a name goes before the remark below it.
+  labels(shown) {
+    const isBelow = ([, { style }]) => Boolean(STYLES[style].labelBelow);
+    for (const placed of shown.reverse().sort((a, b) => isBelow(a) - isBelow(b))) this.label(placed);
+  }
+
   links(scene, frame) {
     const { view, body } = frame;
     const visible = scene.links.filter(({ points }) =>
@@ -244,11 +275,13 @@ class Painter {
     this.rule(0, body.y + body.height, body.x + body.width, 1);
     if (scene.tickLabel) this.ticks(scene, frame);
     this.text(scene.columnName, 0, body.y + body.height + 15, body.x - 24, "faint");
-    for (const layer of [scene.marks, scene.alarms]) {
-      for (const [box, mark] of this.marks(layer, frame, ({ style }) => STYLES[style])) {
-        this.label(box, mark, STYLES[mark.style]);
-      }
+    const [marks, alarms] = [scene.marks, scene.alarms].map((layer) =>
+      this.marks(layer, frame, ({ style }) => STYLES[style]));
+    this.labels(alarms);
+    for (const [box, { label }] of alarms) {
+      if (label) this.taken.push(box);
     }
+    this.labels(marks);
     this.clipped(body, () => this.links(scene, frame));
     this.marks(matches, frame, () => STYLES.match);
     this.thumbs(scene, frame);
