@@ -119,8 +119,8 @@ std::optional<std::string> ExplainSurroundings(std::string_view text, size_t fir
   const std::string_view prefix = before.substr(line_start);
   const std::string where = absl::StrCat("`", std::string(opening), "` on line ",
                                          std::ranges::count(before, LineEnd(text)) + 1);
-  if (Has(prefix, "\x1B[")) {
-    return absl::StrCat(where, R"( has a terminal's colour codes; remove them with )",
+  if (Has(before.substr(first_token), "\x1B[")) {
+    return absl::StrCat(where, R"( follows a terminal's colour codes; remove them with )",
                         R"(`sed 's/\x1b\[[0-9;]*m//g'`)");
   }
   if (prefix.ends_with("] ") && std::ranges::count(prefix, ']') == 1) {

@@ -170,11 +170,11 @@ absl::StatusOr<Plan> ParsePlan(std::string_view text, std::string_view file_name
   };
   PlanLexer reader(WithoutByteOrderMark(text));
   if (reader.AtEnd()) return error({1, 1}, "the text is empty");
-  if (!reader.Peek("BufferAssignment:")) {
-    const std::optional<std::string> mistake = ExplainMistakenFile(text, FileKind::kPlan);
-    if (mistake) return error({1, 1}, *mistake);
+  if (!reader.Accept("BufferAssignment:")) {
+    constexpr const char* kNoPlan =
+        "this is not a buffer assignment, which begins with `BufferAssignment:`";
+    return error({1, 1}, ExplainMistakenFile(text, FileKind::kPlan).value_or(kNoPlan));
   }
-  reader.Expect("BufferAssignment:");
   reader.ExpectEndOfLine();
   Plan plan;
   while (reader.ok() && !reader.AtEnd() && !reader.Peek(kTailOpening)) ReadEntry(reader, plan);

@@ -57,12 +57,16 @@ void Lexer::Stop(absl::StatusCode code, size_t at, std::string_view cause) {
   offset_ = text_.size();
 }
 
+void Lexer::Refuse(size_t at, std::string_view cause, const char* if_hlo) {
+  constexpr const char* kNotHlo =
+      "this is not HLO text, which begins with `HloModule` or a computation: ";
+  Stop(absl::StatusCode::kInvalidArgument, at,
+       absl::StrCat(is_hlo_ ? "" : kNotHlo, std::string(cause), is_hlo_ ? if_hlo : ""));
+}
+
 void Lexer::Fail(size_t at, std::string_view cause) {
   if (!ok()) return;
-  std::string message(cause);
-  // Every computation ends with a brace.
-  if (depth_ > 0 && text_.find('}', offset_) == kNowhere) message += "; the text looks truncated";
-  Stop(absl::StatusCode::kInvalidArgument, at, message);
+  Refuse(at, cause, depth_ > 0 && !HasBraceAhead() ? "; the text looks truncated" : "");
 }
 
 void Lexer::FailLimit(size_t at, std::string_view cause) {
@@ -72,9 +76,10 @@ void Lexer::FailLimit(size_t at, std::string_view cause) {
 void Lexer::FailExpecting(std::string_view what) {
   if (!ok()) return;
   if (AtEnd() || StartsComment(offset_)) {
-    Stop(absl::StatusCode::kInvalidArgument, AtEnd() ? end_of_last_token_ : offset_,
-         absl::StrCat("expected ", std::string(what), ", but the text ends",
-                      AtEnd() ? "" : " inside this comment", "; it looks truncated"));
+    Refuse(AtEnd() ? end_of_last_token_ : offset_,
+           absl::StrCat("expected ", std::string(what), ", but the text ends",
+                        AtEnd() ? "" : " inside this comment"),
+           "; it looks truncated");
     return;
   }
   size_t length = 1;
@@ -273,8 +278,8 @@ size_t Lexer::EndOfRawValue(bool is_json) const {
 std::string_view Lexer::RawValue(bool is_json) {
   const size_t end = EndOfRawValue(is_json);
   if (end == kNowhere) {
-    Stop(absl::StatusCode::kInvalidArgument, offset_,
-         "the text ends inside this value; it is truncated, or a quote or bracket is missing");
+    Refuse(offset_, "the text ends inside this value",
+           "; it is truncated, or a quote or bracket is missing");
   } else if (end == offset_) {
     FailExpecting("a value");
   }

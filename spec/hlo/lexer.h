@@ -38,6 +38,8 @@ class Lexer {
   void Fail(size_t at, std::string_view cause);
   void FailLimit(size_t at, std::string_view cause);
   void FailExpecting(std::string_view what);
+  // Until this is called, a failure says that the text is not HLO, and never that it is truncated.
+  void RecognizeAsHlo() { is_hlo_ = true; }
   // Accounts for memory that short text expands into. False, after failing, once it is too much.
   bool Spend(int64_t bytes);
 
@@ -47,6 +49,8 @@ class Lexer {
   TextPosition Position() { return PositionOf(offset_); }
   std::string_view TextSince(size_t start) const;
   bool AtEnd() const { return offset_ == text_.size(); }
+  // Whether a computation could still end.
+  bool HasBraceAhead() const { return text_.find('}', offset_) != std::string_view::npos; }
   char Peek() const { return At(offset_); }
   std::string_view PeekWord() const;
   // The first character of what follows the next `length` characters.
@@ -94,12 +98,15 @@ class Lexer {
   bool StartsComment(size_t offset) const;
   TextPosition PositionOf(size_t offset);
   void Stop(absl::StatusCode code, size_t at, std::string_view cause);
+  // `if_hlo` is what follows the cause once the text is recognized.
+  void Refuse(size_t at, std::string_view cause, const char* if_hlo);
 
   std::string_view text_;
   std::string_view file_name_;
   size_t offset_ = 0;
   size_t end_of_last_token_ = 0;
   int depth_ = 0;
+  bool is_hlo_ = false;
   int64_t spent_bytes_ = 0;
   // Positions are asked for in ascending order, so each is counted from the one before.
   size_t counted_offset_ = 0;

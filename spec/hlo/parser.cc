@@ -42,10 +42,12 @@ class Parser {
   Parser(std::string_view text, std::string_view file_name) : lexer_(text, file_name) {}
 
   absl::StatusOr<Module> Parse() && {
-    if (lexer_.AtEnd()) lexer_.Fail(0, "the text is empty");
     const bool has_header = lexer_.PeekWord() == "HloModule";
+    // Otherwise it takes a signature or an instruction, as any word may name a computation.
+    if (has_header || lexer_.PeekWord() == "ENTRY") lexer_.RecognizeAsHlo();
     ParseHeader(lexer_, module_);
     do {
+      if (entry_ && !lexer_.HasBraceAhead()) lexer_.FailExpecting("nothing more after the module");
       ParseNamedComputation();
     } while (!lexer_.AtEnd());
     // XLA always marks the entry, and writes it last. People seldom type these two.
@@ -107,9 +109,11 @@ class Parser {
     lexer_.List('(', ')', [&] {
       lexer_.Name("the name of a parameter");
       lexer_.Expect(':');
+      if (AtShape(lexer_)) lexer_.RecognizeAsHlo();
       ParseShape(lexer_);
     });
     lexer_.Expect("->");
+    lexer_.RecognizeAsHlo();
     return ParseShape(lexer_);
   }
 
@@ -130,6 +134,7 @@ class Parser {
         lexer_.Fail(start, absl::StrCat("there is already an instruction ", Quoted(name)));
       }
       lexer_.Expect('=');
+      lexer_.RecognizeAsHlo();
       const int index = ParseOperation(scope, name, position, ParseOptionalShape());
       scope.instruction_named.emplace(name, index);
       if (is_root) root = index;
@@ -401,11 +406,15 @@ class Parser {
 }  // namespace
 
 absl::StatusOr<Module> Parse(std::string_view text, std::string_view file_name) {
+  const auto refuse = [&](const std::string& cause) {
+    return absl::InvalidArgumentError(absl::StrCat(std::string(file_name), ":1:1: ", cause));
+  };
+  if (Lexer(text, file_name).AtEnd()) return refuse("the text is empty");
   absl::StatusOr<Module> module = Parser(text, file_name).Parse();
   if (module.ok()) return module;
   const std::optional<std::string> mistake = ExplainMistakenFile(text, FileKind::kModule);
-  if (!mistake) return module;
-  return absl::InvalidArgumentError(absl::StrCat(std::string(file_name), ":1:1: ", *mistake));
+  if (mistake) return refuse(*mistake);
+  return module;
 }
 
 }  // namespace lockstep::hlo

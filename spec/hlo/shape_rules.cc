@@ -125,8 +125,9 @@ absl::StatusOr<int64_t> ToExtent(WideSize size, int dimension) {
 
 Shape ArraysLikeOperands(const Operation& operation, int count, const Dimensions& dimensions) {
   std::vector<Shape> arrays(count);
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     arrays[i].array = {Operand(operation, i).element_type(), dimensions};
+  }
   return TupleUnlessSingle(std::move(arrays));
 }
 

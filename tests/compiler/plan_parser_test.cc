@@ -76,7 +76,8 @@ TEST(PlanParser, SaysWhereAndWhy) {
   const std::string one = heading + "allocation 0: size 8:\n";
   const std::pair<std::string, std::string> cases[] = {
       {"", "1:1: the text is empty"},
-      {"\nBuffers:\n", "2:1: expected \"BufferAssignment:\""},
+      {"\nBuffers:\n",
+       "1:1: this is not a buffer assignment, which begins with `BufferAssignment:`"},
       {"\xFF\xFE"
        "B",
        "1:1: this is UTF-16 rather than UTF-8; pass it through `iconv -f UTF-16 -t UTF-8`"},

@@ -356,6 +356,22 @@ TEST(Parser, ExplainsErrors) {
   for (const auto& [text, cause] : kBadFiles) EXPECT_THAT(Error(text), HasSubstr(cause));
 }
 
+TEST(Parser, CallsTruncatedOnlyWhatBeganAsHlo) {
+  for (const char* text : {"hello", "hello world", "a,b,c\n1,2,3\n", "# Title", "/* licence",
+                           "print(x)", "f(x: int) -> int:", "body { color: red", R"({"a": 1})"}) {
+    EXPECT_THAT(Error(text), HasSubstr("this is not HLO text"));
+    EXPECT_THAT(Error(text), Not(HasSubstr("truncated")));
+  }
+  for (const char* text : {"HloModule", "ENTRY main {", "e { x = f32[] neg", "%e (x: f32[",
+                           "e () -> f3", "e { x = () tuple() }  f"}) {
+    EXPECT_THAT(Error(text), HasSubstr("truncated"));
+    EXPECT_THAT(Error(text), Not(HasSubstr("not HLO")));
+  }
+  EXPECT_THAT(
+      Error("ENTRY e { x = () tuple() }\nCompiled in 3 s"),
+      testing::EndsWith(":2:1: expected nothing more after the module, but found 'Compiled'"));
+}
+
 TEST(Parser, SaysSoWhereverADumpIsCutOff) {
   const std::string text =
       ReadFile(LOCKSTEP_SOURCE_DIR "/tests/corpus/cpu/argmax_sharded/module.hlo");

@@ -89,9 +89,10 @@ TEST_F(Reading, AProgramCaseWithTabsIsStillACase) {
 }
 
 TEST_F(Reading, TensorsInEveryFormOfNumPy) {
+  Bash("cp plain.npz 'my inputs.npz'");
   for (const std::string inputs :
        {"plain.npz", "compressed.npz", "fortran.npz", "big_endian.npz", "zip64.npz", "streamed.npz",
-        "- <plain.npz", "- < <(cat compressed.npz)", "<(cat zip64.npz)"}) {
+        "- <plain.npz", "- < <(cat compressed.npz)", "<(cat zip64.npz)", "'my inputs.npz'"}) {
     if (IsSkipped()) continue;
     const Ending ending =
         Bash("lockstep run transpose.hlo --expect transposed.npz --inputs " + inputs);
@@ -137,6 +138,8 @@ TEST_F(Reading, SomethingElseInPlaceOfAModule) {
        kFromJax},
       {"lockstep run history.jsonl", 2, "history", "`lockstep replay`"},
       {"lockstep run plain.npz", 2, "an .npz archive", "--inputs"},
+      {"echo 'import jax' | lockstep run -", 2, "this is not HLO text"},
+      {"echo 'import jax' | lockstep replay -", 2, "this is not HLO text"},
       {"lockstep run - </dev/null", 2, "the text is empty"},
       {R"(sed 's/ = /\xC2\xA0= /' ring.hlo | lockstep run -)", 2, "a no-break space"},
   });
@@ -153,6 +156,7 @@ TEST_F(Reading, TextFromLogsAndScreens) {
       {"lockstep check centre_8.hlo --plan plan.log", 2, "a log's prefix"},
       {"lockstep replay history.log", 2, "a log's prefix"},
       {"lockstep check colours.log", 2, "colour codes"},
+      {R"(sed '1s/.*/\x1b[32m&\x1b[0m/' ring.hlo | lockstep check -)", 2, "colour codes", "`sed"},
       {R"(for f in module colours utf16 gzip; do
             cure=$(lockstep check $f.log 2>&1 | sed -E 's/.*`(.*)`$/\1/')
             eval "$cure" <$f.log | lockstep check - || exit
@@ -172,6 +176,7 @@ TEST_F(Reading, TheWrongPlan) {
        "check MODULE --plan ASSIGNMENT"},
       {R"(lockstep check centre_8.hlo --plan "$root"/tests/corpus/cpu/ring_shift/live-range.txt)",
        2, "reports on memory", "buffer-assignment.txt"},
+      {"echo 'Buffers' | lockstep check centre_8.hlo --plan -", 2, "not a buffer assignment"},
       {"lockstep check centre_gspmd.hlo --plan centre_8.plan", 2, "not scheduled",
        "after_optimizations"},
       {R"(lockstep check centre_8.hlo --plan "$root"/tests/corpus/cpu/conv_net/buffer-assignment.txt)",
