@@ -17,6 +17,18 @@ chain() {
   for i in $(seq "$1"); do echo "x$i = negate(x$((i - 1)))"; done
   echo "ROOT r = f32[1] slice(x$1), slice={[0:1]} }"
 }
+doubling_calls() {
+  echo 'HloModule m, is_scheduled=true  c0 { x = () tuple() }'
+  for i in $(seq 90); do
+    echo "c$i { x = () call(), to_apply=c$((i - 1))  y = () call(), to_apply=c$((i - 1)) }"
+  done
+}
+# Each device picks a branch by its own element of the table that $1 makes.
+table() {
+  entry "table = $1  one = dynamic-slice(table, partition-id()), dynamic_slice_sizes={1}
+    x = s32[] reshape(one)  c = conditional(x, x), branch_computations={{ y = s32[] parameter(0)
+      z = collective-permute(y), channel_id=1, source_target_pairs={{0,1}} }}"
+}
 END)sh");
   }
 };
@@ -45,10 +57,7 @@ TEST_F(Limits, OfModules) {
       {R"sh(for i in $(seq 300); do echo "c$i { x = () call(), to_apply=c$((i - 1)) }"; done |
           cat <(echo 'c0 { x = () tuple() }') - | capped lockstep check -)sh",
        3, "200 deep"},
-      {R"sh(for i in $(seq 90); do
-            echo "c$i { x = () call(), to_apply=c$((i - 1))  y = () call(), to_apply=c$((i - 1)) }"
-          done | cat <(echo 'c0 { x = () tuple() }') - | capped lockstep run -)sh",
-       3, "instructions"},
+      {". lib; doubling_calls | capped lockstep run -", 3, "16777216 instructions"},
       {
           R"sh(for i in $(seq 90); do echo "x$i = tuple(x$((i - 1)), x$((i - 1)))"; done |
           cat <(echo 'e { x0 = f32[] parameter(0)') - <(echo '}') | capped lockstep check -)sh",
@@ -77,6 +86,8 @@ TEST_F(Limits, OfRuns) {
        "4 GiB for one array"},
       {R"sh(. lib; entry 'x = f32[100000000] parameter(0)' | capped lockstep run -)sh", 3,
        "inputs and results of all devices"},
+      {R"sh(. lib; entry 'x = f32[1000000000] parameter(0)' | capped lockstep run - --devices 16384)sh",
+       3, "a quarter of this machine's memory"},
       {". lib; chain 20 10000000 | capped lockstep run -", 3, "the reference keeps every value",
        "0.78 GiB", "--no-compare"},
       {". lib; chain 20 10000000 | capped lockstep run - --no-compare", 0, "finishes"},
@@ -97,6 +108,10 @@ TEST_F(Limits, OfRuns) {
           y = collective-permute(x), source_target_pairs={{0,99}}  z = slice(y), slice={[0:1]}' |
           capped lockstep run - --no-compare)sh",
        3, "the arenas and channels need"},
+      {R"sh(. lib; entry 'c = f32[] constant(1)  x = f32[1000000000] broadcast(c), dimensions={}
+          y = collective-permute(x), source_target_pairs={{0,99}}  z = slice(y), slice={[0:1]}' |
+          capped lockstep run - --no-compare)sh",
+       3, "limit of 68719476736 bytes"},
       // No machine has 40 TB, so this needs no cap.
       {". lib; chain 10000 1000000000 | lockstep run -", 3, "the reference keeps"},
       {R"sh(echo 'yes { x = () parameter(0)  y = pred[] constant(true) }  same { x = () parameter(0) }
@@ -112,6 +127,33 @@ TEST_F(Limits, OfRuns) {
           (ulimit -v 2000000 -t 20; lockstep run - --no-compare))sh",
        3, "send the host more than the limit of 1073741824 bytes"},
       {"capped lockstep run ring.hlo --send-capacity 1048577", 2, "--send-capacity"},
+  });
+}
+
+TEST_F(Limits, OfChecks) {
+  Expect({
+      // Its state does not recur within the limit, and never comes to 0.
+      {R"sh(echo 'more { x = u32[] parameter(0)  z = u32[] constant(0)  y = compare(x, z), direction=NE }
+          step { x = u32[] parameter(0)  k = u32[] constant(69069)
+            p = collective-permute(x), channel_id=1, source_target_pairs={{0,1}}
+            all = u32[100000] broadcast(multiply(x, k)), dimensions={}
+            one = slice(all), slice={[0:1]}  y = u32[] reshape(one) }
+          ENTRY e { k = u32[] constant(1)  w = while(add(partition-id(), k)), condition=more, body=step }' |
+          capped lockstep check -)sh",
+       3, "more than 268435456 steps", "the iterations of w on line 6"},
+      {". lib; table 's32[1000000000] iota(), iota_dimension=0' | capped lockstep check -", 3,
+       "depends on table on line 1, which is too large to compute"},
+      {". lib; table 's32[1000000000] parameter(0)' | capped lockstep check -", 0,
+       "assumed that all devices go the same way", "from the parameter table"},
+      {". lib; doubling_calls | capped lockstep check - --plan <(echo BufferAssignment:)", 3,
+       "too large to audit", "16777216 instructions, operands and values"},
+      // plan.6
+      {"sed 's/offset=0/offset=9223372036854775807/' centre_8.plan |"
+       "capped lockstep check centre_8.hlo --plan -",
+       1, "plan.6: param is out of bounds"},
+      {"sed 's/offset=0/offset=9223372036854775808/' centre_8.plan |"
+       "capped lockstep check centre_8.hlo --plan -",
+       2, "an offset is too large"},
   });
 }
 
