@@ -20,6 +20,7 @@
 #include "lockstep/cli/plan_file.h"
 #include "lockstep/cli/source_line.h"
 #include "lockstep/cli/tensor_files.h"
+#include "lockstep/cli/terminal.h"
 #include "lockstep/fuzz/adapters/protocol.h"
 #include "lockstep/fuzz/campaign/case_files.h"
 #include "lockstep/fuzz/campaign/shard.h"
@@ -116,7 +117,7 @@ void TryKnownFailures(const std::string& text) {
   if (IsAccepted(known)) known->OfSuiteCase("permute.4/open-chain");
 }
 
-// A shard, the names of a folder's files, and an instruction's metadata.
+// A shard, the names of a folder's files, an instruction's metadata, and UTF-8 on its way out.
 void TryShortTexts(const std::string& text) {
   if (text.size() > 256) return;
   if (const std::optional<fuzz::Shard> shard = fuzz::ParseShard(text)) {
@@ -128,6 +129,8 @@ void TryShortTexts(const std::string& text) {
   }
   cli::SourceLine({.debug_tables = hlo::DebugTables{.stack_frames = {{}}}},
                   {.other_attributes = {{"metadata", text}}});
+  const std::string printable = cli::Printable(text);
+  LOCKSTEP_CHECK(!absl::StrContains(printable, '\x1b') && cli::Printable(printable) == printable);
 }
 
 void TryEveryReader(const std::string& bytes) {
