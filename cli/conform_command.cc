@@ -265,7 +265,9 @@ class ConformCommand {
       return absl::OkStatus();
     }
     LOCKSTEP_RETURN_IF_ERROR(run.status());
-    for (FailedCase& failed : std::exchange(run->findings, {})) AddFinding(std::move(failed));
+    for (FailedCase& failed : std::exchange(run->findings, {})) {
+      report_.generated_finding = AddFinding(std::move(failed));
+    }
     for (const std::string& note : run->notes) report_.notes.push_back("generated: " + note);
     report_.generated = *std::move(run);
     return absl::OkStatus();

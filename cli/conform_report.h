@@ -62,8 +62,9 @@ struct ConformReport {
   bool interrupted = false;
   std::vector<RuleRow> rules;  // In the contract's order. A filter leaves out the others.
   std::vector<CaseRow> cases;
-  std::optional<FuzzReport> generated;  // Its finding has been moved to `findings`.
-  std::vector<FailedCase> findings;     // Cases that shrink to the same share one.
+  std::optional<FuzzReport> generated;      // Its finding has been moved to `findings`.
+  std::optional<size_t> generated_finding;  // Its place there.
+  std::vector<FailedCase> findings;         // Cases that shrink to the same share one.
   std::vector<UnexpectedPass> unexpected_passes;
   OutOfReach out_of_reach;
   std::vector<std::string> notes;

@@ -1,5 +1,4 @@
 // A ConformReport in the XML that CI systems read: a test for each case, grouped by rule.
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -86,15 +85,13 @@ JunitSuite::Ending EndingOf(ConformReport::Result result) {
 
 std::string ToJunit(const ConformReport& report) {
   JunitSuite suite;
-  std::vector<bool> is_of_a_case(report.findings.size());
   for (const ConformReport::CaseRow& row : report.cases) {
-    if (row.finding) is_of_a_case[*row.finding] = true;
     suite.Add(row.name.substr(0, row.name.find('/')), row.name, EndingOf(row.result),
               Name(row.result), row.message,
               row.finding ? ToText(report.findings[*row.finding]) : "");
   }
-  if (const auto other = std::ranges::find(is_of_a_case, false); other != is_of_a_case.end()) {
-    const FailedCase& failed = report.findings[other - is_of_a_case.begin()];
+  if (report.generated_finding) {
+    const FailedCase& failed = report.findings[*report.generated_finding];
     suite.Add("generated", "generated", JunitSuite::kFailure, "fail", failed.failure.summary,
               ToText(failed));
   } else if (report.generated) {

@@ -94,6 +94,28 @@ END)sh");
   });
 }
 
+TEST_F(Writing, ACaseThatCannotBeSavedIsShownAndLeavesNoFile) {
+  Expect({{R"((ulimit -f 0; lockstep fuzz --backend mutant:repeated-target-accepted --only traces \
+             --cases 100000 --jobs 1 --out cases) 2>&1 | cat
+           echo status "${PIPESTATUS[0]}" files: $(ls -A cases).)",
+           0, "the case was not saved", R"({"lockstep":"trace")", "status 1 files: .\n"}});
+}
+
+TEST_F(Writing, JunitIsXmlWhateverTheUsersFilesHold) {
+  Expect({{R"sh(printf 'lockstep known-failures 1\nflaky suite *  # </skipped>&"]]>\033é' >known
+           lockstep conform --backend mutant:non-target-not-zeroed --cases 0 --junit r.xml \
+             --case '*zeros-in-reused-memory' --known-failures known >/dev/null &&
+           python3 -X utf8 -c 'from xml.etree.ElementTree import parse
+print(parse("r.xml").find(".//skipped").get("message"))')sh",
+           0, R"(</skipped>&"]]>\x1bé)"}});
+}
+
+TEST_F(Writing, JunitFailsAGeneratedRunThatRepeatsAFindingOfTheSuite) {
+  Expect({{R"(lockstep conform --backend mutant:repeated-target-accepted --rule permute.2 \
+             --cases 100000 --junit r.xml >/dev/null; grep -A1 'name="generated"' r.xml)",
+           0, "<failure"}});
+}
+
 TEST_F(Writing, AnErrorLeavesNoResultsOfAnEarlierRun) {
   Expect({{"echo old >r.xml; lockstep conform --backend '<none>' --junit r.xml; cat r.xml", 0,
            R"(tests="1" failures="0" errors="1")", "&#60;none&#62;"}});
