@@ -6,7 +6,8 @@ add_library(lockstep_commands STATIC backends_command.cc buffers_command.cc char
             check_command.cc comparison.cc conform_command.cc conform_report.cc conform_table.cc
             deadlock.cc diagnostic.cc dump_folder.cc failed_case.cc fuzz_command.cc
             host_stand_in.cc junit.cc module_file.cc plan_file.cc progress_line.cc
-            replay_command.cc rules_command.cc run_command.cc source_line.cc terminal.cc)
+            replay_command.cc rules_command.cc run_command.cc source_line.cc terminal.cc
+            wording.cc)
 lockstep_configure(lockstep_commands)
 target_link_libraries(lockstep_commands PUBLIC lockstep::cli lockstep::fuzz)
 

@@ -7,8 +7,11 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "lockstep/cli/module_file.h"
+#include "lockstep/cli/progress_line.h"
+#include "lockstep/cli/wording.h"
 #include "lockstep/optimized/compiler/logical_buffer_analysis.h"
 #include "lockstep/reference/logical_buffer_analysis.h"
+#include "lockstep/spec/files.h"
 #include "lockstep/spec/hlo/transfers.h"
 #include "lockstep/spec/hlo/verifier.h"
 
@@ -98,6 +101,8 @@ std::string Meaning(const BuffersReport& report, const Position& position) {
 }  // namespace
 
 absl::StatusOr<BuffersReport> Buffers(const std::string& module_path) {
+  const ProgressLine progress(/*reads_standard_input=*/module_path == "-");
+  progress.Show("analysing " + DisplayName(module_path));
   LOCKSTEP_ASSIGN_OR_RETURN(const ModuleFile file, ReadModule(module_path, std::nullopt));
   BuffersReport report = {file.name};
   if (const std::optional<Finding> broken = hlo::Verify(file.module)) {

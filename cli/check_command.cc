@@ -14,6 +14,7 @@
 #include "lockstep/cli/report/device_timeline.h"
 #include "lockstep/cli/report/plan_picture.h"
 #include "lockstep/cli/tensor_files.h"
+#include "lockstep/cli/wording.h"
 #include "lockstep/reference/audit/audit.h"
 #include "lockstep/reference/deadlock/deadlock.h"
 #include "lockstep/spec/files.h"
@@ -97,7 +98,7 @@ class ProgramCheck {
     int64_t omitted = 0;
     LOCKSTEP_ASSIGN_OR_RETURN(DeviceValues inputs,
                               ReadSomeInputs(*request_.inputs, modules, omitted));
-    Note(absl::StrCat("deadlocks were judged for the inputs in ", *request_.inputs,
+    Note(absl::StrCat("deadlocks were judged for the inputs in ", DisplayName(*request_.inputs),
                       omitted > 0 ? ", which leave out " + Counted(omitted, "parameter") : ""));
     return inputs;
   }
@@ -304,9 +305,6 @@ absl::StatusOr<CheckReport> Check(const CheckRequest& request, Page* page) {
 
 std::string ToText(const CheckReport& report) {
   std::string text;
-  const auto add_notes = [&](const std::vector<std::string>& notes) {
-    for (const std::string& note : notes) absl::StrAppend(&text, "note: ", note, "\n");
-  };
   for (const CheckedProgram& program : report.programs) {
     const size_t others = program.files.size() - 1;
     if (program.findings.empty()) {
@@ -315,9 +313,9 @@ std::string ToText(const CheckReport& report) {
                       program.error.ok() ? program.summary : "no verdict", "\n");
     }
     for (const Diagnostic& finding : program.findings) text += ToText(finding.file, finding);
-    add_notes(program.notes);
+    text += NoteLines(program.notes);
   }
-  add_notes(report.notes);
+  text += NoteLines(report.notes);
   return report.summary.empty() ? text : absl::StrCat(text, report.summary, "\n");
 }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lockstep/cli/deadlock.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lockstep/cli/conform_table.h"
-#include "lockstep/cli/diagnostic.h"
 #include "lockstep/cli/rules_command.h"
+#include "lockstep/cli/wording.h"
 #include "lockstep/fuzz/campaign/case_files.h"
 #include "lockstep/fuzz/campaign/stop_signals.h"
 #include "lockstep/fuzz/conform/examination.h"
@@ -75,8 +75,9 @@ absl::StatusOr<Selection> Select(std::vector<SuiteCase> suite, const fuzz::Known
     if (entry.kind == KnownFailure::Kind::kSuite && !MatchesAnyCase(entry.text, suite)) {
       return NoSuchCase(entry.place + ": ", entry.text);
     }
-    if (entry.saved && is_wanted(NameOfSaved(entry), std::nullopt))
+    if (entry.saved && is_wanted(NameOfSaved(entry), std::nullopt)) {
       selection.saved.push_back(&entry);
+    }
   }
   for (SuiteCase& one : suite) {
     if (is_wanted(one.name, one.rule)) selection.suite.push_back(std::move(one));

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "lockstep/cli/diagnostic.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {
@@ -27,12 +27,12 @@ std::string RuleTable(const ConformReport& report) {
 
 std::string OutOfReachText(const ConformReport& report) {
   const ConformReport::OutOfReach& out = report.out_of_reach;
-  std::string text = WrappedList("rules out of reach", out.rules) +
-                     WrappedList("calls not declared", out.calls) +
-                     WrappedList("features not declared", out.features) +
-                     WrappedList("opcodes not declared", out.opcodes) +
-                     WrappedList("element types not declared", out.element_types);
-  return text + WrappedList("provocations not applied", out.provocations);
+  return WrappedList("rules out of reach", out.rules) +
+         WrappedList("calls not declared", out.calls) +
+         WrappedList("features not declared", out.features) +
+         WrappedList("opcodes not declared", out.opcodes) +
+         WrappedList("element types not declared", out.element_types) +
+         WrappedList("provocations not applied", out.provocations);
 }
 
 std::string GeneratedText(const FuzzReport& run) {
@@ -99,7 +99,7 @@ std::string ToText(const ConformReport& report) {
       has_version ? absl::StrCat(" (", report.declared->version, ")") : "", report.suite_version,
       report.strict ? "required rules and habits" : "required rules", RuleTable(report),
       report.generated ? GeneratedText(*report.generated) : "", OutOfReachText(report));
-  for (const std::string& note : report.notes) absl::StrAppend(&text, "note: ", note, "\n");
+  text += NoteLines(report.notes);
   for (size_t i = 0; i < report.findings.size(); ++i) text += FindingText(report, i);
   text += "\n";
   for (const ConformReport::UnexpectedPass& pass : report.unexpected_passes) {

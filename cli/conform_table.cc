@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "lockstep/cli/diagnostic.h"
 #include "lockstep/cli/rules_command.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {

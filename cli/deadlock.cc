@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {

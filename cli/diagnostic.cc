@@ -83,8 +83,4 @@ std::string ToText(const std::string& file_name, const Diagnostic& diagnostic) {
   return text;
 }
 
-std::string Counted(int64_t count, const char* noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
-}
-
 }  // namespace lockstep::cli

@@ -42,7 +42,4 @@ Diagnostic Explain(const hlo::Module& module, const Finding& finding);
 // Reads like a compiler's diagnostic, and ends with a newline.
 std::string ToText(const std::string& file_name, const Diagnostic& diagnostic);
 
-// "1 device", "2 devices".
-std::string Counted(int64_t count, const char* noun);
-
 }  // namespace lockstep::cli

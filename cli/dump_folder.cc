@@ -32,8 +32,9 @@ std::optional<std::string> Omission(const std::string& file, const std::set<std:
   }
   if (has_module) return std::nullopt;
   if (file.ends_with(kAssignmentEnding)) return "its module is missing";
-  if (file.find(".hlo.pb", stage) == std::string::npos && !file.ends_with(".pbtxt"))
+  if (file.find(".hlo.pb", stage) == std::string::npos && !file.ends_with(".pbtxt")) {
     return std::nullopt;
+  }
   return "it is a proto; dump with --xla_dump_hlo_as_text";
 }
 
@@ -71,8 +72,9 @@ absl::StatusOr<DumpFolder> SortDumpFolder(const std::string& path,
   if (!folder.modules.empty()) return folder;
   std::string advice =
       "give the folder of --xla_dump_to (with --xla_dump_hlo_as_text), or a module's own file";
-  if (has_early_stage)
+  if (has_early_stage) {
     advice = "it has only earlier stages, as when compiling fails; name such a file to check it";
+  }
   if (!folder.omissions.empty()) advice = folder.omissions.back();
   return absl::InvalidArgumentError(
       absl::StrCat(path, ": nothing to check: no file directly in this folder is named *",

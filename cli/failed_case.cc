@@ -8,7 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "lockstep/cli/diagnostic.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "lockstep/cli/diagnostic.h"
+#include "lockstep/cli/wording.h"
 #include "lockstep/fuzz/campaign/case_files.h"
 #include "lockstep/fuzz/campaign/stop_signals.h"
 #include "lockstep/fuzz/conform/hunt.h"
@@ -27,7 +27,6 @@ using fuzz::Seconds;
 constexpr Seconds kDefaultTime(10);
 constexpr int kShrinkingDeadlines = 5;  // So that a slow backend gets more time.
 constexpr const char* kDefaultFolder = "lockstep-cases";
-constexpr size_t kSummaryWidth = 100;
 
 // Those that this process may use, which under a batch system are not all that there are.
 int Processors() {
@@ -138,8 +137,9 @@ FailedCase SaveFinding(const FuzzRequest& request, const fuzz::Shrunk& shrunk,
                        std::vector<std::string>& notes) {
   const absl::StatusOr<std::string> saved = fuzz::SaveCase(
       *shrunk.smallest, shrunk.recurrence.failure->rule, request.out.value_or(kDefaultFolder));
-  if (!saved.ok())
+  if (!saved.ok()) {
     notes.push_back(absl::StrCat("the case was not saved: ", saved.status().message()));
+  }
   FailedCase failed = Describe(*shrunk.smallest, shrunk.recurrence, saved.value_or(""));
   failed.search = {.original_size = shrunk.original_size,
                    .minimal = shrunk.minimal,
@@ -160,8 +160,9 @@ absl::StatusOr<FuzzReport> Search(const FuzzRequest& request, const fuzz::Subjec
         absl::StrFormat("%s, %.0f a second", Counted(cases, "case"), cases / elapsed.count()));
   };
   const fuzz::Schedule schedule(request.seed, request.only, known.Reach(subject));
-  if (schedule.empty())
+  if (schedule.empty()) {
     return absl::UnknownError("the backend declares too little to generate for");
+  }
   const auto announce = [&](const fuzz::Failure& failure) {
     progress.Show(absl::StrCat("shrinking a case that breaks ", Label(failure.rule)));
   };
@@ -203,17 +204,6 @@ absl::StatusOr<FuzzReport> Fuzz(const FuzzRequest& request) {
   return report;
 }
 
-std::string WrappedList(const std::string& heading, const std::vector<std::string>& items) {
-  if (items.empty()) return "";
-  std::string text;
-  std::string line = heading + ":";
-  for (const std::string& item : items) {
-    if (line.size() + item.size() + 2 > kSummaryWidth) text += std::exchange(line, " ") + "\n";
-    absl::StrAppend(&line, " ", item, &item == &items.back() ? "" : ",");
-  }
-  return text + line + "\n";
-}
-
 std::string ToText(const FuzzReport& report) {
   const std::string shard =
       report.shard.count > 1 ? absl::StrCat(", shard ", report.shard.index, "/", report.shard.count)
@@ -229,7 +219,7 @@ std::string ToText(const FuzzReport& report) {
       Counted(report.jobs, "job"), report.seconds, Counted(report.traces, "trace"),
       Counted(report.races, "race"), Counted(report.programs, "program"), report.unknown,
       CoverageText(report));
-  for (const std::string& note : report.notes) absl::StrAppend(&text, "note: ", note, "\n");
+  text += NoteLines(report.notes);
   for (const FailedCase& failed : report.findings) text += "\n" + ToText(failed);
   return text;
 }

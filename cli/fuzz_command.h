@@ -72,7 +72,5 @@ fuzz::Seconds ShrinkingBudget(const fuzz::Subject& subject);
 // A case that cannot be saved costs a note, and not the finding.
 FailedCase SaveFinding(const FuzzRequest& request, const fuzz::Shrunk& shrunk,
                        std::vector<std::string>& notes);
-// "heading: one, two", or nothing if there are no items.
-std::string WrappedList(const std::string& heading, const std::vector<std::string>& items);
 
 }  // namespace lockstep::cli

@@ -173,11 +173,13 @@ std::string ToJson(const CheckReport& report) {
                  {"notes", report.notes},
                  {"modules", Array(report.programs, ProgramJson)}};
   for (const CheckedProgram& program : report.programs) {
-    for (const Diagnostic& finding : program.findings)
+    for (const Diagnostic& finding : program.findings) {
       object["findings"].push_back(FindingJson(finding));
+    }
     for (const std::string& note : program.notes) object["notes"].push_back(note);
-    if (!program.error.ok() && !object.contains("error"))
+    if (!program.error.ok() && !object.contains("error")) {
       object["error"] = std::string(program.error.message());
+    }
   }
   return Dump(object);
 }

@@ -6,6 +6,7 @@
 #include "lockstep/cli/module_file.h"
 #include "lockstep/cli/progress_line.h"
 #include "lockstep/cli/report/case_pictures.h"
+#include "lockstep/cli/wording.h"
 #include "lockstep/fuzz/backends.h"
 #include "lockstep/fuzz/campaign/case_files.h"
 #include "lockstep/fuzz/campaign/stop_signals.h"
@@ -101,8 +102,7 @@ std::string ToText(const ReplayReport& report) {
   } else if (report.findings.empty()) {
     text = absl::StrCat(report.file, ": the contract allows this history\n");
   }
-  for (const std::string& note : report.notes) absl::StrAppend(&text, "note: ", note, "\n");
-  return text;
+  return text + NoteLines(report.notes);
 }
 
 }  // namespace lockstep::cli

@@ -3,23 +3,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {
 
-constexpr int kWidth = 80;
-
-std::string Paragraph(absl::string_view words) {
-  std::string text;
-  std::string line = " ";
-  for (absl::string_view word : absl::StrSplit(words, ' ')) {
-    if (line.size() + 1 + word.size() > kWidth) {
-      absl::StrAppend(&text, line, "\n");
-      line = " ";
-    }
-    absl::StrAppend(&line, " ", word);
-  }
-  return absl::StrCat(text, line, "\n");
+std::string Paragraph(absl::string_view sentences) {
+  constexpr size_t kParagraphWidth = 80;
+  return Wrapped(" ", absl::StrSplit(sentences, ' '), kParagraphWidth);
 }
 
 }  // namespace

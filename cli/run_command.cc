@@ -17,6 +17,7 @@
 #include "lockstep/cli/report/results_picture.h"
 #include "lockstep/cli/report/waits_picture.h"
 #include "lockstep/cli/tensor_files.h"
+#include "lockstep/cli/wording.h"
 #include "lockstep/fuzz/agreement/wide_sums.h"
 #include "lockstep/fuzz/backends.h"
 #include "lockstep/fuzz/inputs.h"
@@ -359,8 +360,9 @@ class RunCommand {
       draw("the reference", first.outputs,
            fuzz::ResultTolerances(module_, first.outputs, tolerance_));
     }
-    if (request_.expect)
+    if (request_.expect) {
       draw(*request_.expect, expected_, fuzz::RecordTolerances(module_, expected_, tolerance_));
+    }
   }
 
   absl::Status WriteOutput() {
@@ -413,8 +415,7 @@ std::string ToText(const RunReport& report) {
   std::string text;
   if (report.findings.empty()) text = absl::StrCat(report.file, ": ", report.summary, "\n");
   for (const Diagnostic& finding : report.findings) text += ToText(report.file, finding);
-  for (const std::string& note : report.notes) absl::StrAppend(&text, "note: ", note, "\n");
-  return text;
+  return text + NoteLines(report.notes);
 }
 
 }  // namespace lockstep::cli

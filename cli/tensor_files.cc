@@ -120,8 +120,9 @@ absl::StatusOr<DeviceValues> Read(
 absl::Status CheckTensorsFit(const hlo::Module& module) {
   double bytes = 0;  // Cannot overflow.
   for (const std::vector<ArrayType>& types : {module.InputTypes(), module.OutputTypes()}) {
-    for (const ArrayType& type : types)
+    for (const ArrayType& type : types) {
       bytes += static_cast<double>(type.ByteSize()) + sizeof(Literal);
+    }
   }
   bytes *= module.Devices();
   if (bytes <= MaxTensorBytes()) {

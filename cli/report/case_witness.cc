@@ -97,14 +97,16 @@ void CaseWitness::Judged(const fuzz::HistoryChecker& checker) {
 }
 
 void CaseWitness::Found(const Finding& finding) {
-  if (finding.rule == Rule::kDeadlock && !finding.notes.empty())
+  if (finding.rule == Rule::kDeadlock && !finding.notes.empty()) {
     Conclude(WaitsPicture(finding.notes, backend_));
+  }
 }
 
 void CaseWitness::Compared(const DeviceValues& expected, const DeviceValues& actual,
                            std::span<const fuzz::Tolerance> tolerances) {
-  if (auto picture = ResultsPicture("the reference", expected, backend_, actual, tolerances))
+  if (auto picture = ResultsPicture("the reference", expected, backend_, actual, tolerances)) {
     Conclude(*picture);
+  }
 }
 
 int CaseWitness::run() const { return record_->run; }

@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "lockstep/cli/diagnostic.h"
 #include "lockstep/cli/report/waits_picture.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {
@@ -24,8 +24,9 @@ std::string Peers(const DeviceLog::Transfer& transfer) {
   if (transfer.start->is_host_transfer) return "with the host";
   if (transfer.seats.empty()) return "with no other device";
   return absl::StrJoin(transfer.seats, ", ", [](std::string* text, const DeviceLog::Seat& seat) {
-    if (seat.side == Side::kMember)
+    if (seat.side == Side::kMember) {
       return absl::StrAppend(text, "among ", Counted(seat.peer, "device"));
+    }
     absl::StrAppend(text, seat.side == Side::kSource ? "to" : "from", " device ", seat.peer);
   });
 }

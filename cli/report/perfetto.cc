@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "lockstep/cli/diagnostic.h"
 #include "lockstep/cli/report/device_timeline.h"
+#include "lockstep/cli/wording.h"
 
 namespace lockstep::cli {
 namespace {

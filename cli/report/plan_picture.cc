@@ -81,8 +81,9 @@ class PlanLayout {
     // The step of a loop or conditional only closes its blocks, and its result is there already.
     if (first > 0 && !steps_[first]->blocks.empty()) --first;
     boxes_.push_back({.slice = value.slice, .first = first, .last = last});
-    for (int slice : value.other_slices)
+    for (int slice : value.other_slices) {
       boxes_.push_back({.slice = slice, .first = first, .last = last});
+    }
     if (value.start == nullptr) return;
     const int start = SiteOf(*value.start);
     boxes_.push_back({value.slice, start, value.role, first, last});
@@ -153,8 +154,9 @@ class PlanLayout {
   Box NearestBox(int slice, int step) const {
     std::optional<Box> nearest;
     for (const Box& box : std::ranges::equal_range(boxes_, slice, {}, &Box::slice)) {
-      if (box.start == kNone && (!nearest || box.DistanceTo(step) < nearest->DistanceTo(step)))
+      if (box.start == kNone && (!nearest || box.DistanceTo(step) < nearest->DistanceTo(step))) {
         nearest = box;
+      }
     }
     return nearest.value_or(Box{.slice = slice, .first = step, .last = step});
   }
@@ -165,8 +167,9 @@ class PlanLayout {
     std::vector<int> slices = {clash.first.slice, clash.second.slice};
     std::erase(slices, kNone);
     std::vector<int> steps = steps_of_[clash.at];
-    if (steps.empty() && !slices.empty())
+    if (steps.empty() && !slices.empty()) {
       steps = {std::max(NearestBox(slices[0], begin_).first, begin_)};
+    }
     std::erase_if(steps, [&](int step) { return step < begin_ || step >= end_; });
     const auto distance = [&](int step) {
       int sum = 0;

@@ -131,13 +131,17 @@ TEST_F(OnATerminal, NamesCannotCommandIt) {
   EXPECT_EQ(JsonOutput(1, {"run", name})["file"], name);
 }
 
-TEST_F(OnATerminal, ALongRunSaysWhereItIs) {
+TEST_F(OnATerminal, LongWorkSaysWhereItIs) {
   folder_.Write("endless.hlo", R"(HloModule endless
     always { x = s32[] parameter(0)  ROOT yes = pred[] constant(true) }
     again { x = s32[] parameter(0)  ROOT y = s32[] negate(x) }
     ENTRY main { x = s32[] parameter(0)  ROOT w = s32[] while(x), condition=always, body=again })");
   EXPECT_TRUE(Session(folder_, "run endless.hlo --max-steps 1000000000000")
                   .Shows(" s: running on reference"));
+  EXPECT_TRUE(Session(folder_, "replay examples/ring.hlo --tries 1000000000")
+                  .Shows(" s: replaying examples/ring.hlo"));
+  ASSERT_EQ(mkfifo(folder_.Path("slow.hlo").c_str(), 0600), 0);
+  EXPECT_TRUE(Session(folder_, "buffers slow.hlo").Shows(" s: analysing slow.hlo"));
 }
 
 TEST_F(OnATerminal, CheckCountsItsModulesAndWipesTheLine) {
