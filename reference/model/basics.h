@@ -20,13 +20,21 @@ constexpr Handle Origin(CallId call, uint32_t result = 0) {
 constexpr CallId CallOf(Handle name) { return static_cast<CallId>((name.id - 1) >> 32); }
 constexpr uint32_t ResultOf(Handle name) { return static_cast<uint32_t>(name.id - 1); }
 
+// Handles lead to buffers and variables, variables to buffers, and buffers to values. A caller sees
+// only the handles. The others have names of the same form, and an empty one means none.
+using VariableName = Handle;
+using BufferName = Handle;
+using ValueName = Handle;
+
+// Why a call fails or a value is poisoned.
 struct Failure {
   absl::StatusCode code;
   Rule rule;
   bool code_is_named = false;  // By the rule's text, which makes it binding on every backend.
 
   static Failure Of(Rule rule) { return {Info(rule).code, rule}; }
-  static Failure Named(Rule rule) { return {Info(rule).code, rule, true}; }
+  static Failure Named(Rule rule) { return Named(rule, Info(rule).code); }
+  static Failure Named(Rule rule, absl::StatusCode code) { return {code, rule, true}; }
   // The same failure, reaching something else under another rule (call.4).
   Failure Inherited(Rule under) const { return {code, under}; }
 

@@ -16,7 +16,7 @@ bool CanAllocate(const ArrayType& type) {
 }
 
 // buffer.6
-void RequireSoleReference(Turn& turn, Handle buffer) {
+void RequireSoleReference(Turn& turn, BufferName buffer) {
   if (IsShared(turn.state(), buffer)) {
     turn.Refuse(Rule::kSoleReference);
   } else if (MaySeemShared(turn.state(), buffer, turn.id())) {
@@ -25,33 +25,33 @@ void RequireSoleReference(Turn& turn, Handle buffer) {
 }
 
 void AwaitBuffer(Turn& turn, Handle handle, Rule rule) {
-  if (const Handle buffer = ResolveBuffer(turn, handle)) {
+  if (const BufferName buffer = ResolveBuffer(turn, handle)) {
     Await(turn.Must(), turn.id(), turn.state().buffers.at(buffer).value, rule);
   }
 }
 
 }  // namespace
 
-Handle ResolveBuffer(Turn& turn, Handle handle) {
-  if (const Handle* buffer = Find(turn.state().buffer_handles, handle)) return *buffer;
+BufferName ResolveBuffer(Turn& turn, Handle handle) {
+  if (const BufferName* buffer = Find(turn.state().buffer_handles, handle)) return *buffer;
   turn.Refuse(Rule::kStaleBuffer);  // buffer.2
   return {};
 }
 
-void AddBuffer(State& next, Handle name, const ArrayType& type, const Value& value) {
+void AddBuffer(State& next, BufferName name, const ArrayType& type, const Value& value) {
   next.buffers[name] = {type, name};
   next.values[name] = value;
 }
 
-void GiveBuffer(State& next, CallId id, Rule rule, Handle buffer) {
+void GiveBuffer(State& next, CallId id, Rule rule, BufferName buffer) {
   next.buffer_handles[Origin(id)] = buffer;
   next.Succeed(id, rule, {.handles = {Origin(id)}});
 }
 
-bool IsShared(const State& state, Handle buffer) {
+bool IsShared(const State& state, BufferName buffer) {
   int64_t references = 0;
   for (const auto& [handle, target] : state.buffer_handles) references += target == buffer;
-  for (const auto& [name, value] : state.variables) references += value == buffer;
+  for (const auto& [variable, target] : state.variables) references += target == buffer;
   for (const auto& [id, launch] : state.launches) {
     for (const Launch::Input& input : launch.inputs) {
       references += input.kind == call::Argument::Kind::kBuffer && input.object == buffer;
@@ -60,7 +60,7 @@ bool IsShared(const State& state, Handle buffer) {
   return references > 1;
 }
 
-bool MaySeemShared(const State& state, Handle buffer, CallId asker) {
+bool MaySeemShared(const State& state, BufferName buffer, CallId asker) {
   return std::ranges::any_of(state.calls, [&](const auto& entry) {
     return entry.first != asker && entry.second.touched.contains(buffer);
   });
@@ -75,7 +75,7 @@ void Admit(Turn& turn, const call::Allocate& call) {
 }
 
 void Admit(Turn& turn, const call::Write& call) {
-  const Handle name = ResolveBuffer(turn, call.buffer);
+  const BufferName name = ResolveBuffer(turn, call.buffer);
   if (!name) return;
   const Buffer& buffer = turn.state().buffers.at(name);
   if (call.value.type != buffer.type || std::ssize(call.value.bytes) != buffer.type.ByteSize()) {
@@ -85,7 +85,7 @@ void Admit(Turn& turn, const call::Write& call) {
   if (turn.refused()) return;
   // buffer.4: from now on calls see the new value, although it is pending.
   State& next = turn.Must();
-  const Handle value = Origin(turn.id());
+  const ValueName value = Origin(turn.id());
   next.values[value] = {Rule::kWrite};
   next.buffers.at(name).value = value;
   next.work[turn.id()] = {.kind = Work::Kind::kWrite,
@@ -100,7 +100,7 @@ void Admit(Turn& turn, const call::Read& call) {
 }
 
 void Admit(Turn& turn, const call::RetainBuffer& call) {
-  if (const Handle buffer = ResolveBuffer(turn, call.buffer)) {
+  if (const BufferName buffer = ResolveBuffer(turn, call.buffer)) {
     GiveBuffer(turn.Must(), turn.id(), Rule::kReferences, buffer);  // buffer.5
   }
 }
@@ -113,7 +113,7 @@ void Admit(Turn& turn, const call::ReleaseBuffer& call) {
 }
 
 void Admit(Turn& turn, const call::Donate& call) {
-  const Handle buffer = ResolveBuffer(turn, call.buffer);
+  const BufferName buffer = ResolveBuffer(turn, call.buffer);
   if (!buffer) return;
   RequireSoleReference(turn, buffer);
   if (turn.refused()) return;
@@ -123,11 +123,11 @@ void Admit(Turn& turn, const call::Donate& call) {
 }
 
 void Admit(Turn& turn, const call::CopyStart& call) {
-  const Handle name = ResolveBuffer(turn, call.source);
+  const BufferName name = ResolveBuffer(turn, call.source);
   if (!name) return;
   const Buffer& source = turn.state().buffers.at(name);
   State& next = turn.Must();
-  const Handle copy = Origin(turn.id());
+  const BufferName copy = Origin(turn.id());
   AddBuffer(next, copy, source.type, {Rule::kSourceLives});  // buffer.8: pending.
   // buffer.7: the work reads the value that the source has now.
   next.work[turn.id()] = {.kind = Work::Kind::kCopy, .inputs = {source.value}, .outputs = {copy}};

@@ -124,7 +124,7 @@ void Admit(Turn& turn, const call::AbortChannel& call) {
   if (call.code == absl::StatusCode::kOk) turn.Refuse(Rule::kChannelAbort);  // channel.9
   if (turn.refused()) return;
   State& next = turn.Must();
-  Abort(next.channels.at(call.channel), {call.code, Rule::kChannelAbort, true});
+  Abort(next.channels.at(call.channel), Failure::Named(Rule::kChannelAbort, call.code));
   next.Succeed(turn.id(), Rule::kChannelAbort);
 }
 

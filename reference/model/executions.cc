@@ -77,7 +77,7 @@ std::vector<Launch::Input> ResolveInputs(Turn& turn, const call::Execute& call,
 }
 
 // Empty for a variable with no value.
-Handle BufferOf(const State& state, const Launch::Input& input) {
+BufferName BufferOf(const State& state, const Launch::Input& input) {
   return input.kind == Kind::kVariable ? state.variables.at(input.object) : input.object;
 }
 
@@ -103,17 +103,17 @@ bool CheckUnderLocks(Turn& turn, const Launch& launch) {
   const std::vector<ArrayType> types = launch.module->InputTypes();
   bool misfit = false;
   bool cannot_alias = false;
-  bool may_not_alias = false;
+  bool may_seem_shared = false;
   for (size_t i = 0; i < launch.inputs.size(); ++i) {
     const Launch::Input& input = launch.inputs[i];
-    const Handle buffer = BufferOf(state, input);
+    const BufferName buffer = BufferOf(state, input);
     misfit |= !buffer || state.buffers.at(buffer).type != types[i % types.size()];  // execute.1
     if (!input.must_alias) continue;
     cannot_alias |= !input.donated || (buffer && IsShared(state, buffer));  // execute.5
-    may_not_alias |= MaySeemShared(state, buffer, turn.id());               // buffer.6
+    may_seem_shared |= MaySeemShared(state, buffer, turn.id());             // buffer.6
   }
   if (misfit) GiveUp(turn.Must(StepKind::kLaunch), turn.id(), Failure::Of(Rule::kArguments));
-  if (cannot_alias || may_not_alias) {
+  if (cannot_alias || may_seem_shared) {
     GiveUp(turn.Add(StepKind::kLaunch, /*obligatory=*/cannot_alias), turn.id(),
            Failure::Of(Rule::kDonation));
   }
@@ -127,18 +127,18 @@ Outcome InstallOutputs(State& next, CallId id, const call::Execute& call, const 
   Outcome outcome;
   auto input = launch.inputs.begin();
   for (const auto& device : call.arguments) {
-    std::map<int, Handle> updated;
+    std::map<int, VariableName> updated;  // By result leaf.
     for (const call::Argument& argument : device) {
       if (argument.kind == Kind::kVariable) updated[argument.update] = input->object;
       if (argument.kind == Kind::kDonatedBuffer) next.buffer_handles.erase(argument.handle);
       ++input;
     }
     for (int leaf = 0; leaf < std::ssize(types); ++leaf) {
-      const Handle output = Origin(id, run.outputs.size());
+      const BufferName output = Origin(id, run.outputs.size());
       run.outputs.push_back(output);
       AddBuffer(next, output, types[leaf], {Rule::kResults});
       next.calls.at(id).touched.insert(output);
-      if (const Handle* variable = Find(updated, leaf)) {  // execute.2
+      if (const VariableName* variable = Find(updated, leaf)) {  // execute.2
         next.variables.at(*variable) = output;
       } else {
         outcome.handles.push_back(Origin(id, outcome.handles.size()));
@@ -157,14 +157,15 @@ void StartRun(Turn& turn, const call::Execute& call, const Launch& launch) {
            .cancelled = turn.call().cancelled,
            .memo = {std::make_shared<std::vector<Value>>()}};
   for (const Launch::Input& input : launch.inputs) {
-    const Handle buffer = BufferOf(state, input);
+    const BufferName buffer = BufferOf(state, input);
     run.inputs.push_back(state.buffers.at(buffer).value);
     // execute.5: anything else is copied.
     if (input.donated && !IsShared(state, buffer)) run.overwritten.push_back(run.inputs.back());
   }
   State& next = turn.Must(StepKind::kLaunch);
   Outcome outcome = InstallOutputs(next, id, call, launch, run);
-  const Handle ending = Origin(id, run.outputs.size());
+  // A synchronous execute awaits this extra output, as a module may have no result.
+  const ValueName ending = Origin(id, run.outputs.size());
   run.outputs.push_back(ending);
   next.values[ending] = {Rule::kResults};
   next.work[id] = std::move(run);
@@ -263,7 +264,7 @@ void Continue(Turn& turn, const call::Execute& call) {
 void EndRun(Turn& turn, const Work& run, bool held_up) {
   bool ready = true;
   std::set<absl::StatusCode> poisons;
-  for (const Handle name : run.inputs) {
+  for (const ValueName name : run.inputs) {
     const Value& input = turn.state().values.at(name);
     ready &= !input.pending();
     if (input.poison) poisons.insert(input.poison->code);

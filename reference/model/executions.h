@@ -13,7 +13,7 @@ namespace lockstep::reference {
 struct Launch {
   struct Input {
     call::Argument::Kind kind;
-    Handle object;  // A buffer or a variable, by its own name.
+    Handle object;  // A BufferName or a VariableName.
     bool donated;   // A donated buffer, or a variable that is updated.
     bool must_alias;
 
@@ -32,6 +32,7 @@ void Admit(Turn& turn, const call::Execute& call);
 
 void Continue(Turn& turn, const call::Execute& call);
 
+// `held_up` is as HeldUpWork says.
 void EndRun(Turn& turn, const Work& run, bool held_up);
 
 }  // namespace lockstep::reference

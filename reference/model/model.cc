@@ -1,7 +1,7 @@
 #include "lockstep/reference/model/model.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <set>
 
 #include "lockstep/reference/model/duties.h"
 #include "lockstep/reference/model/turn.h"
@@ -20,6 +20,7 @@ void Admit(Turn& turn, const call::Cancel& call) {
   next.Succeed(turn.id(), Rule::kCompletesOnce);
 }
 
+// Each component has an Admit for each of its calls, and a Continue for those that wait.
 void AddCallSteps(const State& state, std::vector<Step>& steps) {
   for (const auto& entry : state.calls) {
     const Phase phase = entry.second.phase;
@@ -27,7 +28,7 @@ void AddCallSteps(const State& state, std::vector<Step>& steps) {
     std::visit(
         [&](const auto& call) {
           if (phase == Phase::kBegun) Admit(turn, call);
-          // The other calls that wait do so for a value, and end when it is defined.
+          // A call that waits only for a value needs none: Define ends it.
           if constexpr (requires { Continue(turn, call); }) {
             if (phase == Phase::kWaiting) Continue(turn, call);
           }
@@ -77,7 +78,7 @@ std::vector<Step> Model::Steps(Scope scope) const {
   std::vector<Step> steps;
   AddCallSteps(state_, steps);
   AddWorkSteps(state_, scope, steps);
-  for (Step& step : steps) step.next.state_.DropUnreachable();
+  for (Step& step : steps) DropUnreachable(step.next.state_);
   return steps;
 }
 
@@ -93,25 +94,6 @@ Outcome Model::Complete(CallId id) {
   const auto call = state_.calls.extract(id);
   LOCKSTEP_CHECK(call && call.mapped().phase == Phase::kEnded);
   return *call.mapped().outcome;
-}
-
-// Steps never lead in a circle, so a call can fail to complete only where none is obligatory.
-std::optional<bool> Model::MustComplete(CallId id, size_t max_states) const {
-  std::unordered_set<Model, Hash> seen;
-  std::vector<const Model*> to_visit = {&*seen.insert(*this).first};
-  while (!to_visit.empty()) {
-    const Model& model = *to_visit.back();
-    to_visit.pop_back();
-    if (model.state_.calls.at(id).phase == Phase::kEnded) continue;
-    std::vector<Step> steps = model.Steps(Scope::kAwaited);
-    if (std::ranges::none_of(steps, &Step::obligatory)) return false;
-    for (Step& step : steps) {
-      const auto [next, is_new] = seen.insert(std::move(step.next));
-      if (is_new) to_visit.push_back(&*next);
-    }
-    if (seen.size() > max_states) return std::nullopt;
-  }
-  return true;
 }
 
 }  // namespace lockstep::reference

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include "lockstep/reference/model/economy.h"
 #include "lockstep/reference/model/state.h"
 #include "lockstep/spec/calls.h"
 
@@ -56,15 +56,11 @@ class Model {
   // Needs a call that has ended.
   Outcome Complete(CallId id);
 
-  // Whether a call in progress completes however the steps go, with no further call. Nothing if
-  // that takes more than `max_states` to find out.
-  std::optional<bool> MustComplete(CallId id, size_t max_states = 1 << 16) const;
-
   const State& state() const { return state_; }
 
   bool operator==(const Model&) const = default;
   struct Hash {
-    size_t operator()(const Model& model) const { return model.state_.Hash(); }
+    size_t operator()(const Model& model) const { return HashOf(model.state_); }
   };
 
  private:

@@ -37,7 +37,7 @@ const Permuter* FindPermuter(Turn& turn, Handle handle) {
 
 // permute.7: the first abort counts.
 void Abort(Permuter& permuter, absl::StatusCode code) {
-  if (!permuter.abort) permuter.abort = {code, Rule::kPermuteAbort, true};
+  if (!permuter.abort) permuter.abort = Failure::Named(Rule::kPermuteAbort, code);
 }
 
 // permute.4: a rank's call ends only after both its halves, so the open halves that face each
@@ -46,12 +46,12 @@ void Transfer(Turn& turn, const call::Permute& call, int target_rank) {
   const State& state = turn.state();
   const std::optional<CallId> peer = state.WaitingAt(Seat::Rank(call.permute, target_rank));
   if (!peer) return;
-  const Part& waiting = state.parts.at(*peer);
+  const WaitingRank& waiting = state.waiting_ranks.at(*peer);
   if (!waiting.receiving || state.values.at(waiting.input).pending()) return;
 
   State& next = turn.Must(StepKind::kTransfer);
-  Part& source = next.parts.at(turn.id());
-  Part& target = next.parts.at(*peer);
+  WaitingRank& source = next.waiting_ranks.at(turn.id());
+  WaitingRank& target = next.waiting_ranks.at(*peer);
   const Value& sent = state.values.at(source.input);
   source.sending = target.receiving = false;
   target.received = sent.data;
@@ -64,24 +64,24 @@ void Transfer(Turn& turn, const call::Permute& call, int target_rank) {
 }
 
 // permute.5: the call ends with any one of `failures` and those that it has met, if there is one.
-void End(Turn& turn, StepKind kind, std::vector<Failure> failures) {
-  const Part& part = turn.state().parts.at(turn.id());
-  const Value& input = turn.state().values.at(part.input);
-  failures.insert(failures.end(), part.failures.begin(), part.failures.end());
+void EndRank(Turn& turn, StepKind kind, std::vector<Failure> failures) {
+  const WaitingRank& rank = turn.state().waiting_ranks.at(turn.id());
+  const Value& input = turn.state().values.at(rank.input);
+  failures.insert(failures.end(), rank.failures.begin(), rank.failures.end());
   if (input.poison) failures.push_back(input.poison->Inherited(Rule::kPermuteMismatch));
   for (const Failure& failure : failures) {
     // permute.7: a rank that waits for its input need not notice an abort until it has it.
     State& next = turn.Add(kind, /*obligatory=*/!input.pending());
-    next.parts.erase(turn.id());
+    next.waiting_ranks.erase(turn.id());
     next.Fail(turn.id(), failure);
   }
   if (!failures.empty()) return;
   State& next = turn.Must(kind);
-  next.parts.erase(turn.id());
+  next.waiting_ranks.erase(turn.id());
   // permute.4: zeros for a rank that nobody targets.
   AddBuffer(
-      next, Origin(turn.id()), part.type,
-      {Rule::kPermuteDelivers, part.received ? part.received : Shared(Literal::Zeros(part.type))});
+      next, Origin(turn.id()), rank.type,
+      {Rule::kPermuteDelivers, rank.received ? rank.received : Shared(Literal::Zeros(rank.type))});
   GiveBuffer(next, turn.id(), Rule::kPermuteDone, Origin(turn.id()));
 }
 
@@ -95,15 +95,16 @@ void Admit(Turn& turn, const call::NewPermutation& call) {
   }
   std::vector<hlo::SourceTarget> pairs;
   pairs.reserve(call.permutation.size());
-  for (const int target : call.permutation)
+  for (const int target : call.permutation) {
     pairs.push_back({static_cast<int>(pairs.size()), target});
+  }
   Create(turn, std::ssize(call.devices), pairs);
 }
 
 void Admit(Turn& turn, const call::NewPairs& call) { Create(turn, call.ranks, call.pairs); }
 
 void Admit(Turn& turn, const call::Permute& call) {
-  const Handle input = ResolveBuffer(turn, call.input);
+  const BufferName input = ResolveBuffer(turn, call.input);
   const Permuter* permuter = FindPermuter(turn, call.permute);
   if (permuter == nullptr) return;
   // permute.8
@@ -114,13 +115,13 @@ void Admit(Turn& turn, const call::Permute& call) {
     return;
   }
   const Buffer& buffer = turn.state().buffers.at(input);
-  Part part{.type = buffer.type,
-            .input = buffer.value,
-            .sending = permuter->routes->target_of.contains(call.rank),
-            .receiving = permuter->routes->source_of.contains(call.rank)};
-  if (permuter->abort) part.failures = {*permuter->abort};  // permute.7: even with no halves.
+  WaitingRank rank{.type = buffer.type,
+                   .input = buffer.value,
+                   .sending = permuter->routes->target_of.contains(call.rank),
+                   .receiving = permuter->routes->source_of.contains(call.rank)};
+  if (permuter->abort) rank.failures = {*permuter->abort};  // permute.7: even with no halves.
   State& next = turn.Must();
-  next.parts[turn.id()] = std::move(part);
+  next.waiting_ranks[turn.id()] = std::move(rank);
   next.Wait(turn.id(), Rule::kPermuteDone);
 }
 
@@ -144,16 +145,16 @@ void Admit(Turn& turn, const call::ReleasePermute& call) {
 
 void Continue(Turn& turn, const call::Permute& call) {
   const Permuter& permuter = turn.state().permuters.at(call.permute);
-  const Part& part = turn.state().parts.at(turn.id());
+  const WaitingRank& rank = turn.state().waiting_ranks.at(turn.id());
   const int* target = Find(permuter.routes->target_of, call.rank);
-  const bool has_open_half = part.sending || part.receiving;
+  const bool has_open_half = rank.sending || rank.receiving;
   const bool alone = target == nullptr && !permuter.routes->source_of.contains(call.rank);
   if (permuter.abort && (has_open_half || alone)) {
-    End(turn, StepKind::kNoticeAbort, {*permuter.abort});  // permute.7
+    EndRank(turn, StepKind::kNoticeAbort, {*permuter.abort});  // permute.7
   }
-  if (turn.state().values.at(part.input).pending()) return;
-  if (!has_open_half) End(turn, StepKind::kEndPermute, {});  // permute.5
-  if (part.sending && !permuter.abort) Transfer(turn, call, *target);
+  if (turn.state().values.at(rank.input).pending()) return;
+  if (!has_open_half) EndRank(turn, StepKind::kEndPermute, {});  // permute.5
+  if (rank.sending && !permuter.abort) Transfer(turn, call, *target);
 }
 
 }  // namespace lockstep::reference

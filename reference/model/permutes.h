@@ -9,6 +9,7 @@
 
 namespace lockstep::reference {
 
+// What a permute's handle names.
 struct Permuter {
   struct Routes {
     int ranks = 0;
@@ -25,16 +26,16 @@ struct Permuter {
   bool operator==(const Permuter&) const = default;
 };
 
-// One rank's call, while it waits.
-struct Part {
+// One rank's call, from its admission to its end.
+struct WaitingRank {
   ArrayType type;
-  Handle input;          // A value, not a buffer: a use, which is no obstacle under buffer.6.
+  ValueName input;       // Not the buffer, so it is no obstacle under buffer.6.
   bool sending = false;  // The halves that have not ended.
   bool receiving = false;
   Shared<Literal> received;
   std::vector<Failure> failures;  // All that it could have learned of first (permute.5).
 
-  bool operator==(const Part&) const = default;
+  bool operator==(const WaitingRank&) const = default;
 };
 
 void Admit(Turn& turn, const call::NewPermutation& call);

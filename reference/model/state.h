@@ -1,7 +1,6 @@
 // Everything that the model remembers: the calls in progress, and the five components.
 #pragma once
 
-#include <cstddef>
 #include <map>
 #include <memory>
 #include <optional>
@@ -44,7 +43,11 @@ struct Request {
   bool operator==(const Request&) const = default;
 };
 
-enum class Phase { kBegun, kWaiting, kEnded };
+enum class Phase {
+  kBegun,    // Its next step is its admission.
+  kWaiting,  // Admitted.
+  kEnded,    // Its outcome is settled, and the caller has yet to see it.
+};
 
 // A call that has begun and has not completed.
 struct CallState {
@@ -53,11 +56,11 @@ struct CallState {
   Phase phase = Phase::kBegun;
   Rule rule = Rule::kCompletesOnce;  // Why it waits, or why it ended as it did.
   bool cancelled = false;
-  Handle awaited;           // A value.
-  Shared<Outcome> outcome;  // Once it has ended. Before that, what a successful run will give.
-  bool code_is_named = false;
+  ValueName awaited;
+  Shared<Outcome> outcome;     // Once it has ended. Before that, what a successful run will give.
+  bool code_is_named = false;  // As in Failure.
   // What a backend may still hold on to until the call completes (buffer.6, variable.6).
-  std::set<Handle> touched;  // Buffers.
+  std::set<BufferName> touched;
   std::vector<Claim> claims;
 
   bool operator==(const CallState&) const = default;
@@ -69,31 +72,29 @@ struct State {
 
   std::map<Handle, Channel> channels;
 
-  std::map<Handle, Handle> buffer_handles;
-  std::map<Handle, Buffer> buffers;
-  std::map<Handle, Value> values;
-  std::map<CallId, Work> work;
+  std::map<Handle, BufferName> buffer_handles;
+  std::map<BufferName, Buffer> buffers;
+  std::map<ValueName, Value> values;
+  std::map<CallId, Work> work;  // By the call that started it.
 
-  std::map<Handle, Handle> variable_handles;
-  std::map<Handle, Handle> variables;  // Each one's buffer, or none.
-  std::vector<Handle> creation_order;
-  std::map<Handle, LockSet> locks;
+  std::map<Handle, VariableName> variable_handles;
+  std::map<VariableName, BufferName> variables;
+  std::vector<VariableName> creation_order;  // variable.3
+  std::map<Handle, LockSet> locks;           // By the Origin of the Lock or Execute.
 
   std::map<Handle, Permuter> permuters;
-  std::map<CallId, Part> parts;
+  std::map<CallId, WaitingRank> waiting_ranks;
 
   std::map<Handle, std::shared_ptr<const hlo::Module>> executables;
   std::map<CallId, Launch> launches;
 
+  // These set a call's phase.
   void Wait(CallId id, Rule rule);
   void Succeed(CallId id, Rule rule, Outcome outcome = {});
   void Fail(CallId id, Failure failure);
+
   std::optional<CallId> WaitingAt(const Seat& seat) const;
 
-  // Drops what nothing refers to (buffer.5, variable.1), so that equal situations compare equal.
-  void DropUnreachable();
-
-  size_t Hash() const;
   bool operator==(const State&) const = default;
 };
 

@@ -8,8 +8,8 @@ namespace {
 // Notes what a call can reach as it takes a step. A backend may hold references to all that, and
 // locks on it, until the call completes.
 void NoteReach(const State& state, CallId id, CallState& call) {
-  const auto touch_variable = [&](Handle variable) {
-    if (const Handle buffer = state.variables.at(variable)) call.touched.insert(buffer);
+  const auto touch_variable = [&](VariableName variable) {
+    if (const BufferName buffer = state.variables.at(variable)) call.touched.insert(buffer);
   };
   const auto touch_set = [&](Handle lock) {
     if (const LockSet* set = Find(state.locks, lock)) {
@@ -20,8 +20,8 @@ void NoteReach(const State& state, CallId id, CallState& call) {
   if (call.phase != Phase::kBegun) return;
   call.claims = ClaimsOf(state, call.request->call);
   for (const Handle handle : call.request->handles) {
-    if (const Handle* buffer = Find(state.buffer_handles, handle)) call.touched.insert(*buffer);
-    if (const Handle* variable = Find(state.variable_handles, handle)) touch_variable(*variable);
+    if (const auto* buffer = Find(state.buffer_handles, handle)) call.touched.insert(*buffer);
+    if (const auto* variable = Find(state.variable_handles, handle)) touch_variable(*variable);
     touch_set(handle);
   }
 }
@@ -43,8 +43,8 @@ void Turn::Refuse(Failure failure) {
 }
 
 void Turn::MayRefuse(Failure failure) {
-  if (std::ranges::count(excuses_, failure) != 0) return;
-  excuses_.push_back(failure);
+  if (std::ranges::count(permitted_refusals_, failure) != 0) return;
+  permitted_refusals_.push_back(failure);
   Add(StepKind::kAdmit, /*obligatory=*/false).Fail(id_, failure);
 }
 

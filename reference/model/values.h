@@ -34,10 +34,11 @@ struct Work {
   enum class Kind { kCopy, kWrite, kRun };
 
   Kind kind;
-  std::vector<Handle> inputs;
-  std::vector<Handle> overwritten;  // The values whose memory a backend may use for the outputs.
-  std::vector<Handle> outputs;      // A run has one more than its leaves, for how it ended.
-  Shared<Literal> written;
+  std::vector<ValueName> inputs;
+  std::vector<ValueName> overwritten;  // A backend may use their memory for the outputs.
+  std::vector<ValueName> outputs;      // A run has one more than its leaves, for how it ended.
+  Shared<Literal> written;             // Of a write.
+  // Of a run.
   std::shared_ptr<const hlo::Module> module;
   bool cancelled = false;
   RunMemo memo;
@@ -46,15 +47,12 @@ struct Work {
 };
 
 // Ends the call with the value, now or when it is defined. Until then it waits under `rule`.
-void Await(State& next, CallId id, Handle value, Rule rule);
-void Define(State& next, Handle name, const Value& value);
+void Await(State& next, CallId id, ValueName value, Rule rule);
+// Gives a pending value its data or poison, and ends the calls that await it.
+void Define(State& next, ValueName name, const Value& value);
 
 // The work that a backend may put off until a waiting permute has ended: memory changes only once
 // earlier work is done with it (buffer.6), and a permute is the only work that can wait for a call.
 std::set<CallId> HeldUpWork(const State& state);
-// The work that defines something that a call in progress waits for.
-std::set<CallId> AwaitedWork(const State& state);
-// The work that can still make a difference: to a call, to a buffer, or by holding up other work.
-std::set<CallId> NeededWork(const State& state);
 
 }  // namespace lockstep::reference

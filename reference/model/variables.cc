@@ -22,7 +22,7 @@ bool IsHeldAgainst(const State& state, const Claim& claim) {
   });
 }
 
-bool WriterWaits(const State& state, Handle variable) {
+bool WriterWaits(const State& state, VariableName variable) {
   return std::ranges::any_of(state.locks, [&](const auto& entry) {
     const LockSet& set = entry.second;
     return !set.whole() && set.in_order[set.taken] == Claim{variable, /*read_only=*/false};
@@ -64,28 +64,28 @@ const LockSet* ResolveLock(Turn& turn, Handle handle) {
   return nullptr;
 }
 
-void GiveVariable(State& next, CallId id, Handle variable) {
+void GiveVariable(State& next, CallId id, VariableName variable) {
   next.variable_handles[Origin(id)] = variable;
   next.Succeed(id, Rule::kVariableLifetime, {.handles = {Origin(id)}});
 }
 
 }  // namespace
 
-Handle ResolveVariable(Turn& turn, Handle handle) {
-  if (const Handle* variable = Find(turn.state().variable_handles, handle)) return *variable;
+VariableName ResolveVariable(Turn& turn, Handle handle) {
+  if (const VariableName* variable = Find(turn.state().variable_handles, handle)) return *variable;
   turn.Refuse(Rule::kVariableLifetime);  // variable.1
   return {};
 }
 
 LockSet MakeLockSet(Turn& turn, std::vector<Claim> entries) {
-  std::map<Handle, Claim> by_variable;
+  std::map<VariableName, Claim> by_variable;
   for (const Claim& claim : entries) {
     if (claim.variable && !by_variable.emplace(claim.variable, claim).second) {
       turn.Refuse(Rule::kRepeatedVariable);  // variable.5
     }
   }
   LockSet set{.entries = std::move(entries)};
-  for (const Handle variable : turn.state().creation_order) {  // variable.3
+  for (const VariableName variable : turn.state().creation_order) {  // variable.3
     if (const Claim* claim = Find(by_variable, variable)) set.in_order.push_back(*claim);
   }
   return set;
@@ -105,7 +105,7 @@ State* TakeNextLock(Turn& turn) {
 std::vector<Claim> ClaimsOf(const State& state, const Call& call) {
   std::vector<Claim> claims;
   const auto add = [&](Handle handle, bool read_only) {
-    if (const Handle* variable = Find(state.variable_handles, handle)) {
+    if (const VariableName* variable = Find(state.variable_handles, handle)) {
       claims.push_back({*variable, read_only});
     }
   };
@@ -122,7 +122,7 @@ std::vector<Claim> ClaimsOf(const State& state, const Call& call) {
 }
 
 void Admit(Turn& turn, const call::NewVariable& call) {
-  const Handle buffer = call.value ? ResolveBuffer(turn, call.value) : Handle{};
+  const BufferName buffer = call.value ? ResolveBuffer(turn, call.value) : BufferName{};
   if (turn.refused()) return;
   State& next = turn.Must();
   next.variables[Origin(turn.id())] = buffer;
@@ -131,7 +131,7 @@ void Admit(Turn& turn, const call::NewVariable& call) {
 }
 
 void Admit(Turn& turn, const call::RetainVariable& call) {
-  if (const Handle variable = ResolveVariable(turn, call.variable)) {
+  if (const VariableName variable = ResolveVariable(turn, call.variable)) {
     GiveVariable(turn.Must(), turn.id(), variable);
   }
 }
@@ -147,7 +147,7 @@ void Admit(Turn& turn, const call::Lock& call) {
   std::vector<Claim> entries;
   entries.reserve(call.entries.size());
   for (const auto& [handle, read_only] : call.entries) {
-    entries.push_back({handle ? ResolveVariable(turn, handle) : Handle{}, read_only});
+    entries.push_back({handle ? ResolveVariable(turn, handle) : VariableName{}, read_only});
   }
   LockSet set = MakeLockSet(turn, std::move(entries));
   if (turn.refused()) return;
@@ -170,7 +170,7 @@ void Admit(Turn& turn, const call::Unlock& call) {
 void Admit(Turn& turn, const call::Snapshot& call) {
   const LockSet* set = ResolveLock(turn, call.lock);
   if (set == nullptr) return;
-  std::vector<Handle> buffers;
+  std::vector<BufferName> buffers;
   for (const Claim& entry : set->entries) {
     if (!entry.variable) continue;
     buffers.push_back(turn.state().variables.at(entry.variable));
@@ -178,7 +178,7 @@ void Admit(Turn& turn, const call::Snapshot& call) {
   }
   State& next = turn.Must();
   Outcome outcome;
-  for (const Handle buffer : buffers) {
+  for (const BufferName buffer : buffers) {
     outcome.handles.push_back(Origin(turn.id(), outcome.handles.size()));
     next.buffer_handles[outcome.handles.back()] = buffer;
   }
@@ -188,7 +188,7 @@ void Admit(Turn& turn, const call::Snapshot& call) {
 // variable.8
 void Admit(Turn& turn, const call::Assign& call) {
   const State& state = turn.state();
-  const Handle buffer = ResolveBuffer(turn, call.value);
+  const BufferName buffer = ResolveBuffer(turn, call.value);
   const LockSet* set = ResolveLock(turn, call.lock);
   if (set == nullptr) return;
   if (call.entry < 0 || call.entry >= std::ssize(set->entries)) return turn.Refuse(Rule::kAssign);

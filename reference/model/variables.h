@@ -7,9 +7,9 @@
 
 namespace lockstep::reference {
 
-// A variable, by its own name rather than a handle's, and the mode in which it is wanted.
+// A variable, and the mode in which it is wanted.
 struct Claim {
-  Handle variable;  // None for an empty entry.
+  VariableName variable;  // None for an empty entry.
   bool read_only = false;
 
   bool operator==(const Claim&) const = default;
@@ -17,10 +17,10 @@ struct Claim {
 
 // The locks of one Lock or Execute, from its admission on.
 struct LockSet {
-  std::vector<Claim> entries;
+  std::vector<Claim> entries;   // As the call gave them.
   std::vector<Claim> in_order;  // variable.3: oldest variable first, with no empty entry.
   int taken = 0;                // How many of `in_order` it holds.
-  bool has_handle = false;
+  bool has_handle = false;      // Once a Lock has been granted it.
 
   bool whole() const { return taken == std::ssize(in_order); }
   bool operator==(const LockSet&) const = default;
@@ -37,7 +37,7 @@ void Admit(Turn& turn, const call::Assign& call);
 void Continue(Turn& turn, const call::Lock& call);
 
 // The variable that a handle refers to. If there is none, refuses the call and gives an empty name.
-Handle ResolveVariable(Turn& turn, Handle handle);
+VariableName ResolveVariable(Turn& turn, Handle handle);
 // A set that holds nothing yet. Refuses the call if a variable is repeated.
 LockSet MakeLockSet(Turn& turn, std::vector<Claim> entries);
 // The state after the call has taken the next lock of its set, or null if it has to wait.

@@ -119,12 +119,9 @@ TEST_F(ModelTest, ACancelRacesWithARendezvous) {  // channel.10
   const Handle channel = Do(call::NewChannel{ChannelType::kHostToDevice, 0});
   Do(call::RegisterRecv{channel});
   const CallId send = CallOf(Do(call::Send{channel, 7}));
-  const CallId recv = Begin(call::Recv{channel});
+  Begin(call::Recv{channel});
   Begin(call::Cancel{send});
   EXPECT_EQ(Endings(), Set({"OK | OK | OK", "CANCELLED | waits | OK"}));
-  EXPECT_EQ(model_.MustComplete(send), true);
-  EXPECT_EQ(model_.MustComplete(recv), false);
-  EXPECT_EQ(model_.MustComplete(send, /*max_states=*/1), std::nullopt);
 }
 
 TEST_F(ModelTest, OppositeSetsCannotDeadlock) {  // variable.3
@@ -167,10 +164,9 @@ TEST_F(ModelTest, ARunThatOverwritesAPermutesInputMayWaitForIt) {  // buffer.6
       Do(call::Execute{accumulate, {{{Kind::kDonatedBuffer, input}, {Kind::kBuffer, bystander}}}});
   // This run has to wait only because the first one reads what it overwrites.
   const Handle indirect = Do(call::Execute{increment, {{{Kind::kDonatedBuffer, bystander}}}});
-  const CallId read = Begin(call::Read{output});
-  const CallId indirect_read = Begin(call::Read{indirect});
-  EXPECT_EQ(model_.MustComplete(read), false);
-  EXPECT_EQ(model_.MustComplete(indirect_read), false);
+  Begin(call::Read{output});
+  Begin(call::Read{indirect});
+  EXPECT_TRUE(Endings().contains("waits | waits | waits"));
   EXPECT_TRUE(Endings().contains("waits | s32[2]{0, 0} | s32[2]{1, 100}"));
   Begin(call::AbortPermute{permute});
   EXPECT_EQ(Endings(), Set({"ABORTED | s32[2]{0, 0} | s32[2]{1, 100} | OK"}));

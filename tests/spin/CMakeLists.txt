@@ -37,8 +37,8 @@ if(NOT LOCKSTEP_SANITIZE)
   # A reader has to pass a waiting writer.
   lockstep_wrong_reference(variable "/*obligatory=*/!may_give_way" "true")
   # Done after one half.
-  lockstep_wrong_reference(permute "part.sending || part.receiving"
-                           "part.sending && part.receiving")
+  lockstep_wrong_reference(permute "rank.sending || rank.receiving"
+                           "rank.sending && rank.receiving")
   # Locks a variable that it only reads exclusively.
   lockstep_wrong_reference(execution "{input.object, !input.donated}" "{input.object, false}")
 endif()
