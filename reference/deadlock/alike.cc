@@ -28,19 +28,6 @@ bool IsBalanced(const Script& script) {
          std::ranges::all_of(unreceived, [](const auto& entry) { return entry.second == 0; });
 }
 
-// The scripts that run within the steps that `is_chosen` picks, at any depth.
-template <typename Predicate>
-Scripts ScriptsUnder(const Outline& outline, const Predicate& is_chosen) {
-  Scripts under;
-  for (auto script = outline.scripts.rbegin(); script != outline.scripts.rend(); ++script) {
-    for (const Step& step : script->steps) {
-      if (!under.contains(&*script) && !is_chosen(step)) continue;
-      for (const Callee& callee : step.callees) under.insert(callee.script);
-    }
-  }
-  return under;
-}
-
 }  // namespace
 
 bool MayDiverge(const Outline& outline, const Step& step) {

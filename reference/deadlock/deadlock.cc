@@ -15,8 +15,6 @@ namespace lockstep::reference {
 namespace deadlock {
 namespace {
 
-using Decisions = std::vector<std::pair<const Script*, const Step*>>;
-
 std::string Listed(std::vector<std::string> items) {
   constexpr size_t kMaxListed = 4;
   const size_t unlisted = items.size() - std::min(items.size(), kMaxListed);
@@ -41,8 +39,8 @@ class Analysis {
 
   absl::StatusOr<DeadlockReport> Run() {
     const Decisions decisions = AllDecisions();
-    const bool go_alike = DevicesGoAlike(decisions);
-    if (go_alike) {
+    go_alike_ = DevicesGoAlike(decisions);
+    if (go_alike_) {
       NoteGuessed(decisions);
     } else {
       LOCKSTEP_RETURN_IF_ERROR(Wire(terrain_.outline, budget_, terrain_.wiring));
@@ -51,13 +49,20 @@ class Analysis {
     }
     NoteWhatWasLeftOut();
     report_.steps = budget_.spent();
-    if (go_alike && options_.new_observer && report_.transfers > 0) WalkForObserver();
+    if (go_alike_ && options_.new_observer && report_.transfers > 0) WalkForObserver();
     return std::move(report_);
   }
 
-  // After Run.
-  std::optional<TripCounts> CountsThatWereGuessed() const {
-    return FindTripCounts(outline(), guesses_.Guessed());
+  // These are for after Run.
+  bool HasGuessed() const { return !guessed_.empty(); }
+  std::optional<TripCounts> GuessedCounts() const { return FindTripCounts(outline(), guessed_); }
+  bool GuessesMayBeTied() const { return !go_alike_ && MayBeTied(outline(), guessed_); }
+  // As with `i < n - id`.
+  bool GuessedCountMayVary() const {
+    return devices_ > 1 && std::ranges::any_of(guessed_, [&](const auto& decision) {
+             const Step& step = *decision.second;
+             return step.kind == Step::Kind::kLoop && outline().flow[step.node].varies;
+           });
   }
 
  private:
@@ -205,9 +210,10 @@ class Analysis {
 
   void NoteGuessed(Decisions guessed) {
     std::erase_if(guessed, [](const auto& decision) { return !decision.second->unknown; });
-    if (guessed.empty()) return;
+    guessed_ = std::move(guessed);
+    if (guessed_.empty()) return;
     std::vector<std::string> names;
-    for (const auto& [script, step] : guessed) {
+    for (const auto& [script, step] : guessed_) {
       names.push_back(absl::StrCat(outline().Describe({script, step->instruction}), " (from ",
                                    DescribeUnknown(*step->unknown), ")"));
     }
@@ -238,37 +244,85 @@ class Analysis {
   int devices_;
   Budget budget_;
   Terrain terrain_;
+  bool go_alike_ = false;
   Guesses guesses_;
+  Decisions guessed_;  // Those that depend on unknown data.
   DeadlockReport report_;
 };
 
-// Nothing if some value cannot be judged, and the finding has to stand as it is.
-std::optional<DeadlockReport> TryEach(const TripCounts& counts,
-                                      std::span<const hlo::Module* const> modules,
-                                      const DeadlockOptions& options) {
+// What real values in place of guessed trip counts have shown.
+struct Trials {
+  std::vector<int64_t> judged;
+  DeadlockReport worst;  // The first with the gravest finding, or else the last.
+};
+
+// Stops at a value that cannot be judged, or, unless `may_guess`, not without a guess.
+Trials TryEach(const TripCounts& counts, std::span<const hlo::Module* const> modules,
+               const DeadlockOptions& options, int64_t steps, bool may_guess) {
   DeadlockOptions trial = options;
-  trial.max_steps /= std::ssize(counts.values);
+  trial.max_steps = steps / std::ssize(counts.values);
   const auto severity = [](const DeadlockReport& report) {
     return !report.finding ? 0 : report.finding->rule == Rule::kNeedsBuffering ? 1 : 2;
   };
-  std::optional<DeadlockReport> worst;
-  int64_t worst_value = 0;
+  Trials trials;
   for (const int64_t value : counts.values) {
     trial.inputs = counts.InputsAt(value, modules, options.inputs);
-    absl::StatusOr<DeadlockReport> report = Analysis(modules, trial).Run();
-    if (!report.ok()) return std::nullopt;
-    if (worst && worst->finding && severity(*report) <= severity(*worst)) continue;
-    worst = *std::move(report);
-    worst_value = value;
+    Analysis analysis(modules, trial);
+    absl::StatusOr<DeadlockReport> report = analysis.Run();
+    if (!report.ok() || (analysis.HasGuessed() && !may_guess)) break;
+    trials.judged.push_back(value);
+    if (trials.worst.finding && severity(*report) <= severity(trials.worst)) continue;
+    trials.worst = *std::move(report);
+    if (!trials.worst.finding) continue;
+    trials.worst.assumptions.push_back(absl::StrCat("it was found with ",
+                                                    absl::StrJoin(counts.names, " and "), " at ",
+                                                    value, " on all devices"));
   }
-  if (!worst) return std::nullopt;
-  worst->assumptions.push_back(
-      worst->finding
-          ? absl::StrCat("it was found with ", counts.names, " at ", worst_value, " on all devices")
-          : absl::StrCat("assumed that all devices go the same way in the loops that depend on ",
-                         counts.names, ", which was tried at ",
-                         absl::StrJoin(counts.values, ", ")));
-  return worst;
+  return trials;
+}
+
+// A finding gives way to what real counts show, if all of them can be judged.
+DeadlockReport DoubtFinding(DeadlockReport report, const Analysis& analysis,
+                            std::span<const hlo::Module* const> modules,
+                            const DeadlockOptions& options) {
+  const std::optional<TripCounts> counts = analysis.GuessedCounts();
+  if (!analysis.GuessesMayBeTied() || !counts || counts->lacks_constants) return report;
+  Trials trials = TryEach(*counts, modules, options, options.max_steps, /*may_guess=*/true);
+  if (trials.judged.size() < counts->values.size()) return report;
+  if (!trials.worst.finding) {
+    trials.worst.assumptions.push_back(
+        absl::StrCat("assumed that all devices go the same way in the loops that depend on ",
+                     absl::StrJoin(counts->names, " and "), ", which was tried at ",
+                     absl::StrJoin(trials.judged, ", ")));
+  }
+  return std::move(trials.worst);
+}
+
+// The lack of one gives way only to a finding that rests on no guess, not even on how two
+// parameters or two shards are related.
+DeadlockReport DoubtSuccess(DeadlockReport report, const Analysis& analysis,
+                            std::span<const hlo::Module* const> modules,
+                            const DeadlockOptions& options) {
+  if (analysis.GuessesMayBeTied()) {
+    report.assumptions.emplace_back(
+        "assumed that all loops whose counts depend on data run equally often");
+  } else if (!analysis.GuessedCountMayVary()) {
+    return report;
+  }
+  const std::optional<TripCounts> counts = analysis.GuessedCounts();
+  if (!counts || !counts->AreOneNumber()) return report;
+  Trials trials = TryEach(*counts, modules, options, options.max_steps / 4, /*may_guess=*/false);
+  if (trials.worst.finding) return std::move(trials.worst);
+  if (trials.judged.empty()) return report;
+  report.assumptions.push_back(absl::StrCat("the devices were also followed with ",
+                                            *counts->names.begin(), " at ",
+                                            absl::StrJoin(trials.judged, ", ")));
+  // Such as that a message is never received.
+  for (std::string& assumption : trials.worst.assumptions) {
+    if (std::ranges::count(report.assumptions, assumption) > 0) continue;
+    report.assumptions.push_back(std::move(assumption));
+  }
+  return report;
 }
 
 }  // namespace
@@ -279,9 +333,8 @@ absl::StatusOr<DeadlockReport> FindDeadlock(std::span<const hlo::Module* const> 
   LOCKSTEP_CHECK(modules.size() == 1 || std::ssize(modules) == modules[0]->Devices());
   deadlock::Analysis analysis(modules, options);
   LOCKSTEP_ASSIGN_OR_RETURN(DeadlockReport report, analysis.Run());
-  const auto counts = report.finding ? analysis.CountsThatWereGuessed() : std::nullopt;
-  if (!counts) return report;
-  return deadlock::TryEach(*counts, modules, options).value_or(std::move(report));
+  if (report.finding) return deadlock::DoubtFinding(std::move(report), analysis, modules, options);
+  return deadlock::DoubtSuccess(std::move(report), analysis, modules, options);
 }
 
 }  // namespace lockstep::reference

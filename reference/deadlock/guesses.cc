@@ -120,8 +120,8 @@ bool Guesses::BeginPassesWithoutTrips() {
   return true;
 }
 
-std::vector<std::pair<const Script*, const Step*>> Guesses::Guessed() const {
-  std::vector<std::pair<const Script*, const Step*>> guessed;
+Decisions Guesses::Guessed() const {
+  Decisions guessed;
   for (const Decision& decision : decisions_) {
     if (decision.is_guessed) guessed.emplace_back(decision.script, decision.step);
   }

@@ -37,7 +37,7 @@ class Guesses {
   bool BeginNextPass();
 
   // The decisions that were guessed in any pass, in the order in which they were first met.
-  std::vector<std::pair<const Script*, const Step*>> Guessed() const;
+  Decisions Guessed() const;
   // Conditionals with a branch that no pass took.
   std::vector<Mention> Incomplete() const;
   // "c on line 7 takes branch 1", for each guess of this pass.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -103,6 +104,9 @@ struct Mention {
   const hlo::Instruction* instruction;
 };
 
+// Loops and conditionals, each with the script that it is in.
+using Decisions = std::vector<std::pair<const Script*, const Step*>>;
+
 struct Outline {
   std::deque<Script> scripts;          // Callees come first.
   std::vector<const Script*> entries;  // Of each module.
@@ -120,6 +124,19 @@ struct Outline {
   // "name on line 7", and in whose module if there are several.
   std::string Describe(const Mention& mention) const;
 };
+
+// The scripts that run within the steps that `is_chosen` picks, at any depth.
+template <typename Predicate>
+std::set<const Script*> ScriptsUnder(const Outline& outline, const Predicate& is_chosen) {
+  std::set<const Script*> under;
+  for (auto script = outline.scripts.rbegin(); script != outline.scripts.rend(); ++script) {
+    for (const Step& step : script->steps) {
+      if (!under.contains(&*script) && !is_chosen(step)) continue;
+      for (const Callee& callee : step.callees) under.insert(callee.script);
+    }
+  }
+  return under;
+}
 
 // Covers all that the entries reach. `inputs` is as in DeadlockOptions.
 void BuildOutline(std::span<const hlo::Module* const> modules, const DeviceValues& inputs,

@@ -1,8 +1,9 @@
 #include "lockstep/reference/deadlock/trip_counts.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "absl/strings/str_join.h"
+#include "lockstep/spec/hlo/attributes.h"
 
 namespace lockstep::reference::deadlock {
 namespace {
@@ -29,6 +30,15 @@ void AddNeighboursOfConstants(const Script& script, std::set<int64_t>& values) {
 
 }  // namespace
 
+bool TripCounts::AreOneNumber() const {
+  return names.size() == 1 &&
+         std::ranges::all_of(parameters, [](const hlo::Instruction* parameter) {
+           const std::string* sharding =
+               hlo::FindAttribute(parameter->other_attributes, "sharding");
+           return sharding == nullptr || sharding->find("replicated") != std::string::npos;
+         });
+}
+
 DeviceValues TripCounts::InputsAt(int64_t value, std::span<const hlo::Module* const> modules,
                                   DeviceValues inputs) const {
   inputs.resize(modules[0]->Devices());
@@ -45,21 +55,32 @@ DeviceValues TripCounts::InputsAt(int64_t value, std::span<const hlo::Module* co
   return inputs;
 }
 
-std::optional<TripCounts> FindTripCounts(
-    const Outline& outline, std::span<const std::pair<const Script*, const Step*>> guessed) {
+bool MayBeTied(const Outline& outline, const Decisions& guessed) {
+  std::vector<const Step*> loops;
+  for (const auto& [script, step] : guessed) {
+    if (step->kind == Step::Kind::kLoop) loops.push_back(step);
+  }
+  if (loops.size() != 1) return !loops.empty();
+  const std::set<const Script*> within =
+      ScriptsUnder(outline, [&](const Step& step) { return &step == loops[0]; });
+  return std::ranges::any_of(guessed, [&](const auto& decision) {
+    return within.contains(decision.first) && decision.second->unknown == loops[0]->unknown;
+  });
+}
+
+std::optional<TripCounts> FindTripCounts(const Outline& outline, const Decisions& guessed) {
   TripCounts counts = {.values = {0, 1, 2, 3, 100}};
-  std::set<std::string> names;
-  int loops = 0;
   for (const auto& [script, step] : guessed) {
     if (step->kind != Step::Kind::kLoop) continue;
     if (!IsCount(step->unknown)) return std::nullopt;
     counts.parameters.insert(step->unknown);
-    names.insert(step->unknown->name);
-    ++loops;
+    counts.names.insert(step->unknown->name);
   }
-  for (const Script& script : outline.scripts) AddNeighboursOfConstants(script, counts.values);
-  if (loops < 2 || counts.values.size() > kMaxValuesTried) return std::nullopt;
-  counts.names = absl::StrJoin(names, " and ");
+  if (counts.parameters.empty()) return std::nullopt;
+  std::set<int64_t> values = counts.values;
+  for (const Script& script : outline.scripts) AddNeighboursOfConstants(script, values);
+  counts.lacks_constants = values.size() > kMaxValuesTried;
+  if (!counts.lacks_constants) counts.values = std::move(values);
   return counts;
 }
 

@@ -1,6 +1,6 @@
 // Loops that take their trip counts from the same data need not run equally often: one may have had
-// an iteration peeled off, or have been unrolled. Guessing one count for all of them then finds
-// deadlocks that no data brings about, so such a finding is tried again with real values.
+// an iteration peeled off, or be one short by mistake. Guessing one count for all of them finds a
+// deadlock in the first case and misses it in the second, so real values are tried as well.
 #pragma once
 
 #include <cstdint>
@@ -16,17 +16,23 @@ namespace lockstep::reference::deadlock {
 
 struct TripCounts {
   std::set<const hlo::Instruction*> parameters;  // Of the entries. Each is one integer.
-  std::string names;
+  std::set<std::string> names;
   // Small ones, a large one, and those around each constant that takes part in a decision.
   std::set<int64_t> values;
+  bool lacks_constants = false;  // There were too many of them.
 
+  // Whether the parameters have one name, and no sharding that gives each device its own value.
+  bool AreOneNumber() const;
   // `inputs`, with all those parameters at one of the values on all devices.
   DeviceValues InputsAt(int64_t value, std::span<const hlo::Module* const> modules,
                         DeviceValues inputs) const;
 };
 
-// Nothing unless several loops were guessed, all depend on such parameters, and the values are few.
-std::optional<TripCounts> FindTripCounts(
-    const Outline& outline, std::span<const std::pair<const Script*, const Step*>> guessed);
+// Whether guesses were made apart that the data may tie together: of several loops, or of a loop
+// and a conditional within it that has the same source, as in `if (i + 1 < n)`.
+bool MayBeTied(const Outline& outline, const Decisions& guessed);
+
+// Nothing unless loops were guessed, and all of them depend on such parameters.
+std::optional<TripCounts> FindTripCounts(const Outline& outline, const Decisions& guessed);
 
 }  // namespace lockstep::reference::deadlock

@@ -23,8 +23,8 @@ struct Terrain {
 struct Ending {
   std::optional<Finding> finding;
   int device = 0;  // Whose module has the finding's position.
-  const Transfer* unreceived =
-      nullptr;  // A send that is still in its buffer when all have finished.
+  // A send that is still in its buffer when all have finished.
+  const Transfer* unreceived = nullptr;
   std::shared_ptr<interpreter::Observer> observer;
 };
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "check/programs.h"
+#include "lockstep/spec/hlo/printer.h"
 
 namespace lockstep::shorthand {
 namespace {
@@ -210,6 +211,56 @@ TEST(Deadlocks, APeeledLoopKeepsItsCount) {
     EXPECT_EQ(Verdict(verdict(receiver)), kAlways);
     EXPECT_THAT(verdict(receiver)->assumptions, Contains(HasSubstr(value)));
   }
+}
+
+TEST(Deadlocks, ALoopMayKnowItsLastIteration) {
+  const auto pipelined = [](int ahead) {
+    return Find(Program(If("n", "GT", K(0), Send()) +
+                        Loop("n", Recv() + If(Op("add", "i", K(ahead)), "LT", "n", Send()))));
+  };
+  EXPECT_EQ(Verdict(pipelined(1)), "ok");
+  EXPECT_EQ(Verdict(pipelined(0)), kUnbuffered);
+  EXPECT_EQ(Verdict(pipelined(2)), kAlways);
+}
+
+TEST(Deadlocks, ALoopThatIsOneShortIsFound) {
+  const Text fewer = Op("subtract", "n", K(1));
+  Text constants;
+  for (int i = 1; i < 20; ++i) constants += Loop(K(10 * i), AllReduce());
+  const Scenario faults[] = {
+      {"a recv too few", On(0, Loop("n", Send()), Loop(fewer, Recv())), kUnbuffered},
+      {"a send too few", On(0, Loop(fewer, Send()), Loop("n", Recv())), kAlways},
+      {"among many constants", constants + On(0, Loop(fewer, Send()), Loop("n", Recv())), kAlways},
+      {"in one loop", Loop(Op("subtract", "n", "id"), AllReduce()), kAlways},
+  };
+  for (const Scenario& fault : faults) {
+    SCOPED_TRACE(fault.name);
+    const auto report = Find(Program(fault.instructions));
+    ASSERT_EQ(Verdict(report), fault.verdict);
+    EXPECT_THAT(report->assumptions, Contains("it was found with n at 1 on all devices"));
+  }
+  EXPECT_THAT(Find(Program(faults[0].instructions), {.assume_buffered = true})->assumptions,
+              Contains(HasSubstr("is never received")));
+}
+
+TEST(Deadlocks, CountsThatCannotBeTriedAreAssumedEqual) {
+  const auto notes = [](const Text& bound, const Text& before) {
+    const auto report = Find(Program(On(0, Loop("n", Send()), Loop(bound, Recv(), before))));
+    EXPECT_EQ(Verdict(report), "ok");
+    return report->assumptions;
+  };
+  const Text equal = "assumed that all loops whose counts depend on data run equally often";
+  const Text opaque = "c = s32[] custom-call(), custom_call_target=\"f\" ";
+  EXPECT_THAT(notes("n", ""), Contains(HasSubstr("also followed with n at 0, 1, 2, 3, 100")));
+  EXPECT_THAT(notes("c", opaque), Contains(equal));
+  EXPECT_THAT(notes(Op("minimum", "n", "c"), opaque), Contains(equal));
+
+  const Text sharded =
+      absl::StrReplaceAll(hlo::Print(Program(Loop(Op("subtract", "n", "id"), AllReduce()))),
+                          {{"s32[] parameter(0)", "s32[] parameter(0), sharding={manual}"}});
+  const auto report = Find(ParseOrDie(sharded));
+  EXPECT_EQ(Verdict(report), "ok");
+  EXPECT_THAT(report->assumptions, Contains(HasSubstr("the same way")));
 }
 
 TEST(Deadlocks, WhatIsKnownMaySettleAPredicate) {
