@@ -1,6 +1,7 @@
 #include "lockstep/fuzz/programs/reducers.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "lockstep/fuzz/programs/operands.h"
@@ -18,6 +19,19 @@ Value AddScalarParameter(Builder& builder, ElementType type) {
 
 Value AddSelect(Builder& builder, Value predicate, Value on_true, Value on_false) {
   return builder.AddArray(Opcode::kSelect, builder.TypeOf(on_true), {predicate, on_true, on_false});
+}
+
+Value AddUnsignedMaximum(Builder& builder, Value lhs, Value rhs) {
+  const auto recast = [&](Value scalar, ElementType to) {
+    return builder.AddArray(Opcode::kBitcastConvert, {to, {}}, {scalar});
+  };
+  const ElementType type = builder.TypeOf(lhs).element_type;
+  constexpr std::array kUnsigned = {ElementType::kU8, ElementType::kU16, ElementType::kU32,
+                                    ElementType::kU64};
+  const ElementType bits = *std::ranges::find(kUnsigned, BitWidth(type), BitWidth);
+  lhs = recast(lhs, bits);
+  rhs = recast(rhs, bits);
+  return recast(AddBinary(builder, Opcode::kMaximum, lhs, rhs), type);
 }
 
 // The same scalar, at times by way of the constants and plumbing that real reducers are full of.
@@ -72,6 +86,8 @@ Value Combine(Builder& builder, Fold fold, const Values& lhs, const Values& rhs,
     }
     case Fold::kSelectGreater:
       return AddSelect(builder, AddCompare(builder, Direction::kGt, a, b), a, b);
+    case Fold::kUnsignedMaximum:
+      return AddUnsignedMaximum(builder, a, b);
     case Fold::kFollow: {
       const Value tie = AddCompare(builder, Direction::kEq, lhs[i - 1], rhs[i - 1]);
       const Value greater = AddCompare(builder, Direction::kGt, lhs[i - 1], rhs[i - 1]);
@@ -109,6 +125,7 @@ Fold RandomFold(Builder& builder, ElementType type) {
   using enum Fold;
   if (type == ElementType::kPred) return builder.choices.Pick({kOr, kAnd, kXor});
   if (IsFloat(type)) return builder.choices.Pick({kAdd, kAdd, kMaximum, kMinimum, kSelectGreater});
+  if (IsSigned(type) && builder.choices.OneIn(12)) return kUnsignedMaximum;
   return builder.choices.Pick({kAdd, kAdd, kAdd, kMultiply, kXor, kAddWithProduct, kMaximum,
                                kMinimum, kAnd, kOr, kSelectGreater});
 }

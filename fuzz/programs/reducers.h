@@ -18,6 +18,7 @@ enum class Fold {
   kAnd,
   kOr,
   kSelectGreater,
+  kUnsignedMaximum,  // Of the bits of signed integers, between two bitcast-converts.
   kFollow,  // Goes with the greatest of the operand before, as the index in an argmax does.
   // The order matters.
   kSubtract,
