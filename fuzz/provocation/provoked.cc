@@ -225,7 +225,10 @@ uint64_t ThreadlessSeedFrom(uint64_t seed) {
 }
 
 std::unique_ptr<internal::Context> NewProvokedContext(uint64_t seed) {
-  if (seed == 0) return std::make_unique<internal::Context>(internal::NewThreadPool(0));
+  if (seed == 0) {
+    static auto* const calm_memory = new DirtyMemory;
+    return std::make_unique<internal::Context>(internal::NewThreadPool(0), calm_memory);
+  }
   auto owned = std::make_unique<Provoker>(seed);
   Provoker& provoker = *owned;
   const bool uses_own_cache = seed >= kFirstThoroughSeed && seed % 4 == 0;

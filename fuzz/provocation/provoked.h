@@ -3,7 +3,10 @@
 // A seed chooses them. Tasks run in a shuffled order, or newest first, or with one device held
 // back. Memory is dirty when fresh and poisoned when freed, and is reused at once. A transfer is
 // held up just before its data moves. Most seeds have no worker threads, so that calls from one
-// thread take the same course every time. Seed 0 is calm: no workers and none of the above.
+// thread take the same course every time.
+//
+// Seed 0, which shrinking prefers, is calm: no workers, no shuffling and no delays. Its memory is
+// still dirty, since a case that read whatever the heap held would not replay in another process.
 //
 // Seeds from kFirstThoroughSeed on also reach the parts of the library that a Backend has no need
 // of: see blocking_callers.h, awkward_runs.h and logical_buffers.h.

@@ -143,6 +143,13 @@ TEST(Provocation, MemoryIsDirtyThenPoisonedThenReused) {
   memory.deallocate(block, 90);
 }
 
+TEST(Provocation, MemoryIsDirtyUnderTheCalmSeedToo) {
+  const auto context = NewProvokedContext(0);
+  auto* block = static_cast<uint8_t*>(context->memory->allocate(100));
+  EXPECT_EQ(block[99], DirtyMemory::kFresh);
+  context->memory->deallocate(block, 100);
+}
+
 // call.2
 TEST(Provocation, ServesSeveralThreadsAndCallbacksThatBlock) {
   const programs::Program program = programs::ParseScript(Fixture(), "f")->programs[1];

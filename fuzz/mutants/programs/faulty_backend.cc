@@ -5,13 +5,11 @@
 
 #include "lockstep/fuzz/mutants/programs/planners.h"
 #include "lockstep/fuzz/mutants/programs/stream_run.h"
-#include "lockstep/fuzz/provocation/dirty_memory.h"
 #include "lockstep/fuzz/provocation/provoked.h"
 #include "lockstep/fuzz/threadless.h"
 #include "lockstep/optimized/adapter/run_on_literals.h"
 #include "lockstep/optimized/lowering/lower.h"
 #include "lockstep/optimized/runtime/context.h"
-#include "lockstep/optimized/runtime/thread_pool.h"
 #include "lockstep/spec/check.h"
 #include "lockstep/spec/hlo/support.h"
 
@@ -41,10 +39,12 @@ void RestoreNames(const hlo::Module& written, CompiledProgram& program) {
 
 class FaultyBackend final : public ThreadlessBackend {
  public:
-  FaultyBackend(Stages stages, uint64_t seed)
+  FaultyBackend(Stages stages, std::unique_ptr<Backend> components,
+                std::unique_ptr<Context> context)
       : stages_(std::move(stages)),
-        components_(NewProvokedBackend(seed)),
-        runtime_(NewRuntime(seed)) {}
+        components_(std::move(components)),
+        context_(*context),
+        runtime_(Insider::NewRuntime(std::move(context))) {}
 
   void Begin(CallId id, const Call& call, Completion complete) override {
     components_->Begin(id, call, std::move(complete));
@@ -58,20 +58,10 @@ class FaultyBackend final : public ThreadlessBackend {
     LOCKSTEP_ASSIGN_OR_RETURN(CompiledProgram program, Compile(module));
     LOCKSTEP_RETURN_IF_ERROR(CheckRun(module, inputs, options));
     if (stages_.protocol == nullptr) return Execute(std::move(program), inputs, options);
-    return RunOnStreams(*context_, std::move(program), stages_.protocol, inputs, options);
+    return RunOnStreams(context_, std::move(program), stages_.protocol, inputs, options);
   }
 
  private:
-  // Memory is dirty even under the calm seed 0, which shrinking prefers. A case that read whatever
-  // the heap held would not replay in another process.
-  optimized::Runtime NewRuntime(uint64_t seed) {
-    std::unique_ptr<Context> context =
-        seed == 0 ? std::make_unique<Context>(optimized::internal::NewThreadPool(0), &calm_memory_)
-                  : NewProvokedContext(seed);
-    context_ = context.get();
-    return Insider::NewRuntime(std::move(context));
-  }
-
   absl::StatusOr<CompiledProgram> Compile(const hlo::Module& written) {
     LOCKSTEP_RETURN_IF_ERROR(hlo::CheckSupported(written));
     hlo::Module module = written;
@@ -87,14 +77,13 @@ class FaultyBackend final : public ThreadlessBackend {
   absl::StatusOr<RunResult> Execute(CompiledProgram program, const DeviceValues& inputs,
                                     const RunOptions& options) {
     const optimized::Executable executable =
-        Insider::NewExecutable(*context_, std::make_shared<CompiledProgram>(std::move(program)));
+        Insider::NewExecutable(context_, std::make_shared<CompiledProgram>(std::move(program)));
     return optimized::internal::RunOnLiterals(runtime_, executable, inputs, options);
   }
 
   Stages stages_;
   std::unique_ptr<Backend> components_;
-  DirtyMemory calm_memory_;
-  Context* context_ = nullptr;
+  Context& context_;  // Owned by the runtime.
   optimized::Runtime runtime_;
   std::mutex mutex_;
 };
@@ -102,8 +91,9 @@ class FaultyBackend final : public ThreadlessBackend {
 }  // namespace
 
 std::unique_ptr<Backend> NewFaultyBackend(Stages stages, uint64_t seed) {
-  seed %= kFirstThoroughSeed;  // Its memory is always dirty.
-  return std::make_unique<FaultyBackend>(std::move(stages), ThreadlessSeedFrom(seed));
+  seed = ThreadlessSeedFrom(seed % kFirstThoroughSeed);  // Its memory is always dirty.
+  return std::make_unique<FaultyBackend>(std::move(stages), NewProvokedBackend(seed),
+                                         NewProvokedContext(seed));
 }
 
 }  // namespace lockstep::fuzz::mutants
