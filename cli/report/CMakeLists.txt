@@ -20,8 +20,8 @@ add_library(lockstep_report OBJECT case_pictures.cc case_witness.cc device_log.c
 lockstep_configure(lockstep_report)
 target_link_libraries(lockstep_report PRIVATE lockstep::cli lockstep::fuzz
                       nlohmann_json::nlohmann_json)
-# One lightly optimized file is much quicker to build, and draws quickly enough.
-set_target_properties(lockstep_report PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+lockstep_unite_folders(lockstep_report)
+# Light optimization is much quicker to build, and draws quickly enough.
 target_compile_options(lockstep_report PRIVATE -Og)
 target_sources(lockstep_commands PRIVATE $<TARGET_OBJECTS:lockstep_report>
                ${CMAKE_CURRENT_BINARY_DIR}/page_template.cc)

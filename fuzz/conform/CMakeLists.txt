@@ -11,4 +11,4 @@ target_compile_options(lockstep_suite PRIVATE -O0 -g0)
 target_include_directories(lockstep_suite PRIVATE
                            $<TARGET_PROPERTY:lockstep_fuzz,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(lockstep_suite PRIVATE lockstep::reference)
-set_target_properties(lockstep_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+lockstep_unite_folders(lockstep_suite)

@@ -25,12 +25,10 @@ endfunction()
 # Code under test reports its plain accesses to checker/hooks.cc.
 function(relacy_watched_objects name)
   relacy_objects(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  lockstep_unite_folders(${name})
   if(NOT LOCKSTEP_SANITIZE)
     target_compile_options(${name} PRIVATE -O1 -g1 -fsanitize=thread
-                           $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>
-                           # Only uniting the sources raises this.
-                           $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+                           $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>)
   endif()
 endfunction()
 
@@ -46,7 +44,7 @@ target_include_directories(relacy_checker SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
 target_compile_options(relacy_checker PRIVATE -O2 -fsized-deallocation)
 
 relacy_objects(relacy_driver main.cc processes.cc sources.cc)
-set_target_properties(relacy_driver PROPERTIES UNITY_BUILD ON)
+lockstep_unite_folders(relacy_driver)
 target_compile_options(relacy_driver PRIVATE -O0)
 target_compile_definitions(relacy_driver PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
