@@ -67,7 +67,6 @@ class RemoteSession {
     return std::exchange(mishap_, std::nullopt);
   }
 
-  // A crash, a hang or a malformed reply is a mishap, and also a finding of execute.3.
   absl::StatusOr<RunResult> Run(const hlo::Module& module, const DeviceValues& inputs,
                                 const RunOptions& options, ReplyTime patience) {
     const std::lock_guard lock(mutex_);
@@ -89,10 +88,7 @@ class RemoteSession {
       return absl::ResourceExhaustedError(Joined(Dismiss(line.status())));
     }
     auto reply = line.ok() ? protocol::ReadRunReply(*line, id, module) : line.status();
-    if (!reply.ok()) {
-      mishap_ = Dismiss(reply.status());
-      return RunResult{.finding = Finding{Rule::kResults, module.position, Joined(*mishap_)}};
-    }
+    if (!reply.ok()) return Lose(reply.status());
     if (!reply->refusal.ok()) return RefusedRun(reply->refusal);
     return std::move(reply->answer);
   }
@@ -138,9 +134,7 @@ class RemoteSession {
     const absl::StatusOr<std::string> line =
         child_->Ask(std::move(request), patience, kSpareReplyBytes);
     auto reply = line.ok() ? protocol::ReadCallReply(*line, last_id_) : line.status();
-    if (reply.ok()) return std::move(reply->answer);
-    mishap_ = Dismiss(reply.status());
-    return {.code = absl::StatusCode::kInternal};
+    return reply.ok() ? std::move(reply->answer) : Outcome{.code = Lose(reply.status()).code()};
   }
 
   Mishap Dismiss(const absl::Status& cause) {
@@ -158,6 +152,11 @@ class RemoteSession {
     if (mishap.details.empty()) return mishap.summary;
     return absl::StrCat(mishap.summary, "; ",
                         absl::StrReplaceAll(mishap.details, {{":\n  ", ": "}, {"\n  ", " | "}}));
+  }
+
+  absl::Status Lose(const absl::Status& cause) {
+    mishap_ = Dismiss(cause);
+    return absl::InternalError(Joined(*mishap_));
   }
 
   const RemoteProgram program_;

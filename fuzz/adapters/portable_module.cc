@@ -226,7 +226,6 @@ absl::StatusOr<hlo::Module> PortableModule(const hlo::Module& module) {
                           .entry = module.entry,
                           .replica_count = module.replica_count,
                           .num_partitions = module.num_partitions};
-  portable.position = module.position;
   const int64_t unused_channel_id = UnusedChannelId(module);
   for (int i = 0; i <= module.entry; ++i) {
     LOCKSTEP_ASSIGN_OR_RETURN(portable.computations.emplace_back(),

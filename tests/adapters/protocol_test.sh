@@ -74,20 +74,20 @@ names_noise_and_malformed_replies() {
     "read -r _; echo '{\"id\":1,\"protocol\":2}'"
   at_first 3 'is not available: no card' \
     "read -r _; echo '{\"id\":1,\"code\":\"UNAVAILABLE\",\"error\":\"no card\"}'"
-  replying 1 "wrote 'step 1 é'" 'step 1 é'
-  replying 1 'not valid JSON: column 2' '{id: 2}'
-  replying 1 'a reply must be on one line' '{'
-  replying 1 'nested more than 33 deep' "{\"id\":$(printf '[%.0s' {1..40})0$(printf ']%.0s' {1..40})}"
-  replying 1 'expected 2, as in the request, found 1' '{"id":1}'
-  replying 1 '"outputs" is missing' '{"id":2}'
-  replying 1 'an "error" but no "code"' '{"id":2,"error":"oops"}'
-  replying 1 'expected one of OK, ' '{"id":2,"code":"OOPS"}'
-  replying 1 'a list for each device (1), found a list of 0' '{"id":2,"outputs":[]}'
-  replying 1 'a value for each result (1), found 7' '{"id":2,"outputs":[7]}'
+  replying 3 "wrote 'step 1 é'" 'step 1 é'
+  replying 3 'not valid JSON: column 2' '{id: 2}'
+  replying 3 'a reply must be on one line' '{'
+  replying 3 'nested more than 33 deep' "{\"id\":$(printf '[%.0s' {1..40})0$(printf ']%.0s' {1..40})}"
+  replying 3 'expected 2, as in the request, found 1' '{"id":1}'
+  replying 3 '"outputs" is missing' '{"id":2}'
+  replying 3 'an "error" but no "code"' '{"id":2,"error":"oops"}'
+  replying 3 'expected one of OK, ' '{"id":2,"code":"OOPS"}'
+  replying 3 'a list for each device (1), found a list of 0' '{"id":2,"outputs":[]}'
+  replying 3 'a value for each result (1), found 7' '{"id":2,"outputs":[7]}'
   value() { printf '{"id":2,"outputs":[[{"type":"%s","base64":"%s"}]]}' "$@"; }
-  replying 1 'expected bytes in base64' "$(value 's32[2]' '*')"
-  replying 1 'a value of s32[2] has 3 bytes, not 8' "$(value 's32[2]' AAAA)"
-  replying 1 'result 0 of device 0 is u8[3], not s32[2]' "$(value 'u8[3]' AAAA)"
+  replying 3 'expected bytes in base64' "$(value 's32[2]' '*')"
+  replying 3 'a value of s32[2] has 3 bytes, not 8' "$(value 's32[2]' AAAA)"
+  replying 3 'result 0 of device 0 is u8[3], not s32[2]' "$(value 'u8[3]' AAAA)"
   replying 1 'got -1' "$(value 's32[2]' //////////8=)"
   replying 1 'got -1' "$(value 's32[2]' //////////8= | sed 's/^{/{"code":null,"error":"","rule":null,/')"
   # Members that Lockstep does not know may be many, deep and repeated.
@@ -133,20 +133,18 @@ names_early_exits() {
   at_first 3 'the command was not found' no-such-command
   at_first 3 'the command is not executable' ./same.hlo
   at_first 3 'exited with status 0 before it replied' true
-  later 1 'exited with status 7 before it replied; its standard error ends with: a | b' \
+  later 3 'exited with status 7 before it replied; its standard error ends with: a | b' \
     'echo a >&2; echo b >&2; exit 7'
-  later 1 'was killed by signal 11' 'kill -SEGV $$'
-  [[ $output == 'same.hlo:1: execute.3: '* ]] || fail "$output"
-  expect 1 'signal 11' lockstep run same.hlo --no-compare --backend "exec:$declares; read -r _; kill -SEGV \$\$"
+  later 3 'was killed by signal 11' 'kill -SEGV $$'
   # The system kills for lack of memory, which says nothing against a backend.
   later 3 'perhaps for lack of memory' 'kill -KILL $$'
   expect 3 'perhaps for lack of memory' \
     lockstep replay same.hlo --backend "exec:$declares; read -r _; exit 137" --tries 1
-  later 1 "in the middle of the line '{\"id\"'" "printf '{\"id\"'"
-  later 1 'exited with status 5' 'sleep 99 & exit 5'
-  later 1 'closed its standard output' 'exec >&-; sleep 99'
+  later 3 "in the middle of the line '{\"id\"'" "printf '{\"id\"'"
+  later 3 'exited with status 5' 'sleep 99 & exit 5'
+  later 3 'closed its standard output' 'exec >&-; sleep 99'
   echo 'ENTRY e { ROOT x = s32[500000] parameter(0) }' >same.hlo
-  at_first 1 'exited with status 0' "$declares"  # It would be SIGPIPE.
+  at_first 3 'exited with status 0' "$declares"  # It would be SIGPIPE.
   expect 1 'the command exited with status 9' \
     lockstep replay same.hlo --backend "exec:$declares; echo last words >&2; exit 9" --tries 1
   [[ $output == *'last words'* ]] || fail "$output"

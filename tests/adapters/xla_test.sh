@@ -37,7 +37,7 @@ takes_any_device_count() {
 says_what_xla_cannot_do() {
   expect 3 'unsupported: the backend does not declare' \
     lockstep run "$corpus/field/pipelined_send_recv/module.hlo" --backend xla
-  expect 1 'XLA was killed by signal 8' lockstep run "$known/xla/folded-division.hlo" --backend xla
+  expect 3 'XLA was killed by signal 8' lockstep run "$known/xla/folded-division.hlo" --backend xla
   XLA_FLAGS='--xla_cpu_collective_call_warn_stuck_timeout_seconds=1 --xla_cpu_collective_call_terminate_timeout_seconds=1' \
     expect 1 'XLA gave up waiting' lockstep replay "$known/xla/permute-in-one-branch.hlo" --backend xla --tries 1
   expect 3 'is not available' lockstep run "$known/xla/folded-division.hlo" --backend "pjrt:$known/xla.txt"
