@@ -35,7 +35,8 @@ std::optional<Rule> RuleOf(const hlo::Instruction& instruction) {
 }
 
 const hlo::Instruction& Maker(const hlo::Module& module, const hlo::Computation& computation,
-                              ShapeIndex index) {
+                              const ShapeIndex& leaf) {
+  ShapeIndex index = leaf;
   const hlo::Instruction* at = &computation.Root();
   while (true) {
     int operand = 0;

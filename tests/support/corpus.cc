@@ -77,7 +77,7 @@ const std::vector<Case>& Cases() {
   return cases;
 }
 
-const Case& CaseNamed(const std::string& name) {
+const Case& CaseNamed(std::string_view name) {
   const auto found = std::ranges::find(Cases(), name, &Case::name);
   LOCKSTEP_CHECK(found != Cases().end());
   return *found;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lockstep/fuzz/agreement/agreement.h"
@@ -34,6 +35,6 @@ struct Case {
 
 // In order of their names.
 const std::vector<Case>& Cases();
-const Case& CaseNamed(const std::string& name);
+const Case& CaseNamed(std::string_view name);
 
 }  // namespace lockstep::corpus
