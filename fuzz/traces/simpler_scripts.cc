@@ -12,16 +12,12 @@ namespace lockstep::fuzz {
 namespace {
 
 using reference::CallOf;
+using reference::IsOneOf;
 using reference::Origin;
 using ArgumentKind = call::Argument::Kind;
 
 // How many earlier handles are tried in the place of one.
 constexpr int kMaxStandIns = 4;
-
-template <typename... Kinds>
-bool IsOneOf(const Call& call) {
-  return (std::holds_alternative<Kinds>(call) || ...);
-}
 
 enum class Gives { kNothing, kChannel, kBuffer, kVariable, kLock, kPermute, kExecutable };
 
@@ -68,6 +64,17 @@ class Variants {
   std::vector<Call>& calls_;
 };
 
+// Whoever sent to the rank sends to its target instead, so a valid permutation stays valid.
+void RemoveRank(call::NewPermutation& whole, int rank) {
+  const int successor = whole.permutation[rank];
+  whole.devices.erase(whole.devices.begin() + rank);
+  whole.permutation.erase(whole.permutation.begin() + rank);
+  for (int& target : whole.permutation) {
+    if (target == rank) target = successor;
+    target -= target > rank;
+  }
+}
+
 void AddSimplerSets(const Call& call, std::vector<Call>& calls) {
   if (const auto* lock = std::get_if<call::Lock>(&call)) {
     Variants variants(*lock, calls);
@@ -87,6 +94,11 @@ void AddSimplerSets(const Call& call, std::vector<Call>& calls) {
       pairs.pairs.push_back({static_cast<int>(pairs.pairs.size()), target});
     }
     calls.emplace_back(std::move(pairs));
+    Variants variants(*whole, calls);
+    const int ranks = static_cast<int>(std::min(whole->devices.size(), whole->permutation.size()));
+    for (int rank = ranks - 1; rank >= 0 && ranks > 1; --rank) {
+      variants.Add([&](call::NewPermutation& c) { RemoveRank(c, rank); });
+    }
   }
 }
 

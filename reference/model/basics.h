@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <variant>
 
 #include "lockstep/spec/calls.h"
 
@@ -58,6 +59,11 @@ class Shared {
  private:
   std::shared_ptr<const T> value_;
 };
+
+template <typename... Kinds>
+bool IsOneOf(const Call& call) {
+  return (std::holds_alternative<Kinds>(call) || ...);
+}
 
 // Null if the key is absent.
 template <typename Map>

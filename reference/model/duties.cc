@@ -5,11 +5,6 @@
 namespace lockstep::reference {
 namespace {
 
-template <typename... Kinds>
-bool IsOneOf(const Call& call) {
-  return (std::holds_alternative<Kinds>(call) || ...);
-}
-
 bool NamesAny(const Request& request, const std::vector<Handle>& handles) {
   return std::ranges::find_first_of(request.handles, handles) != request.handles.end();
 }

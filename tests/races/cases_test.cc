@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <set>
 #include <string>
 #include <thread>
@@ -141,6 +142,21 @@ TEST(TraceCases, CatchAFaultInWidePermutesOnly) {  // permute.4
     }
   };
   ExpectCaughtAndShrunk(GenerateTraceCase, fault, Rule::kPermuteDone, 8);
+}
+
+TEST(TraceCases, ShrinkAPermutationToTheRanksThatMatter) {  // permute.2
+  size_t ranks = 0;
+  const Subject accepts_any_targets = Meddled([&](CallId, Call& call, Completion&) {
+    auto* whole = std::get_if<call::NewPermutation>(&call);
+    if (whole == nullptr) return;
+    ranks = whole->devices.size();
+    if (std::ranges::max(whole->permutation) >= ranks) return;
+    std::iota(whole->permutation.begin(), whole->permutation.end(), 0);
+  });
+  const Script script = {{{1, call::NewPermutation{{0, 1, 2, 3, 4}, {1, 2, 4, 4, 0}}}}};
+  const auto smallest = Shrunk(NewCase(script), accepts_any_targets);
+  EXPECT_EQ(smallest->Try(accepts_any_targets).verdict, kDisagrees);
+  EXPECT_EQ(ranks, 2);
 }
 
 TEST(TraceCases, CatchAndShrinkAWrongResult) {  // execute.3
