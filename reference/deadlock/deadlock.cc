@@ -311,6 +311,8 @@ DeadlockReport DoubtSuccess(DeadlockReport report, const Analysis& analysis,
   }
   const std::optional<TripCounts> counts = analysis.GuessedCounts();
   if (!counts || !counts->AreOneNumber()) return report;
+  // Each replica has arguments of its own, as for a loop from `4 * id` to an end that is passed in.
+  if (modules[0]->Replicas() > 1 && analysis.GuessedCountMayVary()) return report;
   Trials trials = TryEach(*counts, modules, options, options.max_steps / 4, /*may_guess=*/false);
   if (trials.worst.finding) return std::move(trials.worst);
   if (trials.judged.empty()) return report;

@@ -35,7 +35,7 @@ bool TripCounts::AreOneNumber() const {
          std::ranges::all_of(parameters, [](const hlo::Instruction* parameter) {
            const std::string* sharding =
                hlo::FindAttribute(parameter->other_attributes, "sharding");
-           return sharding == nullptr || sharding->find("replicated") != std::string::npos;
+           return sharding == nullptr || sharding->starts_with("{replicated");
          });
 }
 

@@ -254,13 +254,24 @@ TEST(Deadlocks, CountsThatCannotBeTriedAreAssumedEqual) {
   EXPECT_THAT(notes("n", ""), Contains(HasSubstr("also followed with n at 0, 1, 2, 3, 100")));
   EXPECT_THAT(notes("c", opaque), Contains(equal));
   EXPECT_THAT(notes(Op("minimum", "n", "c"), opaque), Contains(equal));
+}
 
-  const Text sharded =
-      absl::StrReplaceAll(hlo::Print(Program(Loop(Op("subtract", "n", "id"), AllReduce()))),
-                          {{"s32[] parameter(0)", "s32[] parameter(0), sharding={manual}"}});
-  const auto report = Find(ParseOrDie(sharded));
-  EXPECT_EQ(Verdict(report), "ok");
-  EXPECT_THAT(report->assumptions, Contains(HasSubstr("the same way")));
+TEST(Deadlocks, ACountThatEachDeviceIsGivenMayMakeUpForItsId) {
+  const Text text = hlo::Print(Program(Loop(Op("subtract", "n", "id"), Permute(Chain(2, true)))));
+  const auto sharded = [&](const Text& sharding) {
+    return absl::StrReplaceAll(
+        text, {{"s32[] parameter(0)", "s32[] parameter(0), sharding=" + sharding}});
+  };
+  EXPECT_EQ(Verdict(Find(ParseOrDie(sharded("{replicated}")))), kAlways);
+  const Text replicas = absl::StrReplaceAll(text, {{"num_partitions=2", "replica_count=2"},
+                                                   {"partition-id()", "replica-id()"},
+                                                   {", channel_id=3", ""}});
+  for (const Text& module : {replicas, sharded("{manual}"),
+                             sharded("{devices=[2,1]<=[2] last_tile_dims={manual, replicated}}")}) {
+    const auto report = Find(ParseOrDie(module));
+    ASSERT_EQ(Verdict(report), "ok") << module;
+    EXPECT_THAT(report->assumptions, Contains(HasSubstr("the same way")));
+  }
 }
 
 TEST(Deadlocks, WhatIsKnownMaySettleAPredicate) {
