@@ -40,12 +40,6 @@ std::string SignalText(int signal) {
   return absl::StrCat("signal ", signal, " (", strsignal(signal), ")");
 }
 
-// A shell passes on a signal as an exit status.
-bool WasKilled(int wait_status) {
-  return WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) == SIGKILL
-                                  : WEXITSTATUS(wait_status) == 128 + SIGKILL;
-}
-
 std::string EndingText(int wait_status) {
   if (WIFSIGNALED(wait_status)) return "was killed by " + SignalText(WTERMSIG(wait_status));
   const int status = WEXITSTATUS(wait_status);
@@ -143,13 +137,12 @@ absl::Status Conversation::CheckUnfinishedLine(size_t most_bytes) {
 
 absl::Status Conversation::Ended(const absl::StatusOr<int>& wait_status) const {
   if (!wait_status.ok()) {
-    return absl::CancelledError(absl::StrCat("is not running: ", wait_status.status().message()));
+    return absl::AbortedError(absl::StrCat("is not running: ", wait_status.status().message()));
   }
-  const std::string text = EndingText(*wait_status) +
-                           (received_.empty() ? " before it replied"
-                                              : " in the middle of the line " + Excerpt(received_));
-  return WasKilled(*wait_status) ? absl::CancelledError(text + ", perhaps for lack of memory")
-                                 : absl::AbortedError(text);
+  return absl::AbortedError(absl::StrCat(EndingText(*wait_status),
+                                         received_.empty()
+                                             ? " before it replied"
+                                             : " in the middle of the line " + Excerpt(received_)));
 }
 
 std::string Excerpt(std::string_view text) {

@@ -19,9 +19,8 @@ class Conversation {
   static absl::StatusOr<std::unique_ptr<Conversation>> Start(const Launcher& launch);
 
   // Sends a line, and gives the next one that is not blank. It starts like a JSON object. After an
-  // error, the child is of no more use: ABORTED if it ended, CANCELLED if it was ended from
-  // outside, DEADLINE_EXCEEDED if it was silent, and DATA_LOSS if it wrote something else. The
-  // message reads on from the child's name.
+  // error, the child is of no more use: ABORTED if it ended, DEADLINE_EXCEEDED if it was silent,
+  // and DATA_LOSS if it wrote something else. The message reads on from the child's name.
   absl::StatusOr<std::string> Ask(std::string request, std::chrono::duration<double> patience,
                                   size_t most_bytes);
 

@@ -84,10 +84,8 @@ class RemoteSession {
         return RunResult{.finding = std::move(finding)};
       }
     }
-    if (absl::IsCancelled(line.status())) {
-      return absl::ResourceExhaustedError(Joined(Dismiss(line.status())));
-    }
-    auto reply = line.ok() ? protocol::ReadRunReply(*line, id, module) : line.status();
+    if (!line.ok()) return Lose(line.status());
+    auto reply = protocol::ReadRunReply(*line, id, module);
     if (!reply.ok()) return Lose(reply.status());
     if (!reply->refusal.ok()) return RefusedRun(reply->refusal);
     return std::move(reply->answer);

@@ -136,10 +136,8 @@ names_early_exits() {
   later 3 'exited with status 7 before it replied; its standard error ends with: a | b' \
     'echo a >&2; echo b >&2; exit 7'
   later 3 'was killed by signal 11' 'kill -SEGV $$'
-  # The system kills for lack of memory, which says nothing against a backend.
-  later 3 'perhaps for lack of memory' 'kill -KILL $$'
-  expect 3 'perhaps for lack of memory' \
-    lockstep replay same.hlo --backend "exec:$declares; read -r _; exit 137" --tries 1
+  expect 1 'was killed by signal 9' \
+    lockstep replay same.hlo --backend "exec:$declares; read -r _; kill -KILL \$\$" --tries 1
   later 3 "in the middle of the line '{\"id\"'" "printf '{\"id\"'"
   later 3 'exited with status 5' 'sleep 99 & exit 5'
   later 3 'closed its standard output' 'exec >&-; sleep 99'
