@@ -31,12 +31,10 @@ void AddNeighboursOfConstants(const Script& script, std::set<int64_t>& values) {
 }  // namespace
 
 bool TripCounts::AreOneNumber() const {
-  return names.size() == 1 &&
-         std::ranges::all_of(parameters, [](const hlo::Instruction* parameter) {
-           const std::string* sharding =
-               hlo::FindAttribute(parameter->other_attributes, "sharding");
-           return sharding == nullptr || sharding->starts_with("{replicated");
-         });
+  if (parameters.size() != 1) return false;
+  const std::string* sharding =
+      hlo::FindAttribute((*parameters.begin())->other_attributes, "sharding");
+  return sharding == nullptr || sharding->starts_with("{replicated");
 }
 
 DeviceValues TripCounts::InputsAt(int64_t value, std::span<const hlo::Module* const> modules,

@@ -21,7 +21,7 @@ struct TripCounts {
   std::set<int64_t> values;
   bool lacks_constants = false;  // There were too many of them.
 
-  // Whether the parameters have one name, and no sharding that gives each device its own value.
+  // Whether there is one parameter, with no sharding that gives each device its own value.
   bool AreOneNumber() const;
   // `inputs`, with all those parameters at one of the values on all devices.
   DeviceValues InputsAt(int64_t value, std::span<const hlo::Module* const> modules,

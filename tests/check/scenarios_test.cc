@@ -256,6 +256,14 @@ TEST(Deadlocks, CountsThatCannotBeTriedAreAssumedEqual) {
   EXPECT_THAT(notes(Op("minimum", "n", "c"), opaque), Contains(equal));
 }
 
+TEST(Deadlocks, ParametersOfTwoModulesNeedNotBeEqual) {
+  const hlo::Module sender = Program(Loop(Op("subtract", "n", K(1)), Send(Chain(2, true))));
+  const hlo::Module receiver = Program(Loop("n", Recv(Chain(2, true))));
+  const auto report = reference::FindDeadlock(std::array{&sender, &receiver}, {});
+  ASSERT_EQ(Verdict(report), "ok");
+  EXPECT_THAT(report->assumptions, Contains(HasSubstr("run equally often")));
+}
+
 TEST(Deadlocks, ACountThatEachDeviceIsGivenMayMakeUpForItsId) {
   const Text text = hlo::Print(Program(Loop(Op("subtract", "n", "id"), Permute(Chain(2, true)))));
   const auto sharded = [&](const Text& sharding) {
