@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [ci/test default, ci/test asan, ci/test tsan, ci/integration, ci/prove, ci/lint]
+        script: [ci/test default, ci/test asan-all, ci/test tsan, ci/integration, ci/prove, ci/lint]
     env:
       LOCKSTEP_WERROR: "ON"
     steps:
